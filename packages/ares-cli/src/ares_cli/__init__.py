@@ -1,0 +1,1 @@
+"""The `ares` command. It builds commands from the catalog, sends them and renders the answers."""

@@ -1,0 +1,109 @@
+"""The command tree. A command's options are built only when it is the one that was asked for."""
+
+import gc
+
+import click
+
+from ares_core import __version__
+from ares_executor import catalog
+from ares_executor.catalog.declarations import Operation
+
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class CatalogGroup(click.Group):
+    """The operations whose names start with this group's."""
+
+    def _members(self) -> dict[str, Operation]:
+        prefix = "" if self.name == "ares" else f"{self.name} "
+        named = catalog.operations().items()
+        return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*dict.fromkeys(name.split()[0] for name in self._members()), *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if operation := self._members().get(cmd_name):
+            from ares_cli.operation import OperationCommand
+
+            return OperationCommand(operation)
+        if self.name == "ares" and cmd_name in (summaries := _group_summaries()):
+            return CatalogGroup(cmd_name, help=summaries[cmd_name])
+        return self.commands.get(cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and args[0] not in (names := self.list_commands(ctx)):
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], [*names, *catalog.operations()], n=1)
+            ctx.fail(
+                f"No such command {args[0]!r}." + "".join(f" Did you mean {c!r}?" for c in close)
+            )
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        members = self._members()
+        for section in catalog.sections():
+            rows = [
+                (name, each.summary) for name, each in members.items() if each in section.operations
+            ]
+            if rows:
+                with formatter.section(section.title):
+                    formatter.write_dl(rows)
+        if self.commands:
+            with formatter.section("Shell"):
+                formatter.write_dl(
+                    [(name, each.get_short_help_str(80)) for name, each in self.commands.items()]
+                )
+
+
+def _group_summaries() -> dict[str, str]:
+    return {word: text for section in catalog.sections() for word, text in section.groups.items()}
+
+
+@click.group("ares", cls=CatalogGroup, context_settings=SETTINGS, invoke_without_command=True)
+@click.version_option(__version__, message="%(version)s")
+@click.pass_context
+def ares(context: click.Context) -> None:
+    """Keep a research study honest: sealed experiments, real statistics, traceable papers.
+
+    Start with `ares demo`. In a study, `ares status` gives the next command. DIR is the study's
+    folder, and may be left out inside it.
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+@ares.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands and options.
+
+    Example: eval "$(ares completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(ares, {}, "ares", "_ARES_COMPLETE").source())
+
+
+@ares.command("help")
+@click.argument("command", nargs=-1)
+def show_help(command: tuple[str, ...]) -> None:
+    """Show a command's options and an example.
+
+    Example: ares help attempt run
+    """
+    ares.main([*command, "--help"], prog_name="ares")
+
+
+def main() -> None:
+    # Most of a short command is imports, whose objects are never garbage.
+    gc.set_threshold(100_000)
+    try:
+        ares.main(prog_name="ares")
+    finally:
+        gc.freeze()

@@ -1,0 +1,171 @@
+"""One operation of the catalog, as a click command."""
+
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+import msgspec
+
+from ares_cli.progress import ProgressLine
+from ares_cli.render import render
+from ares_cli.terminal import bad, dim, echo
+from ares_core.inputs.fields import Invalid
+from ares_core.records import Result
+from ares_core.refusal import Refusal
+from ares_executor import Study, send
+from ares_executor.catalog.declarations import Operation
+from ares_executor.catalog.usage import Parameter, arguments_of, parameters_of
+from ares_executor.study import is_study
+
+_INTERRUPTED = 130
+
+
+class OperationCommand(click.Command):
+    def __init__(self, operation: Operation) -> None:
+        self.operation = operation
+        self.parameters = parameters_of(operation)
+        options = [_option(parameter) for parameter in self.parameters if parameter.flag]
+        own_names = {parameter.name for parameter in self.parameters}
+        if operation.writes and operation.needs_study and "command_id" not in own_names:
+            help = "Makes a repeat of this command return its first answer."
+            options.append(click.Option(["--command-id", "once"], metavar="ID", help=help))
+        options.append(click.Option(["--json", "as_json"], is_flag=True, help="Answer in JSON."))
+        super().__init__(
+            operation.name.split()[-1],
+            params=[click.Argument(["words"], nargs=-1, type=click.Path(readable=False)), *options],
+            help=operation.summary,
+            short_help=operation.summary,
+        )
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*arguments_of(self.operation), "[OPTIONS]"]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from ares_cli.document_help import document_fields
+
+        if rows := [(each.metavar, each.help) for each in self.parameters if not each.flag]:
+            with formatter.section("Arguments"):
+                formatter.write_dl(rows)
+        super().format_options(ctx, formatter)
+        for parameter in self.parameters:
+            if parameter.is_document:
+                with formatter.section(f"Fields of {parameter.flag} (JSON, TOML or YAML)"):
+                    formatter.write_dl(list(document_fields(parameter.kind)))
+        with formatter.section("Example"):
+            formatter.write(
+                f"  ares {self.operation.name} {self.operation.example}".rstrip() + "\n"
+            )
+
+    def invoke(self, ctx: click.Context) -> None:
+        given = dict(ctx.params)
+        as_json, command_id = given.pop("as_json"), given.pop("once", None)
+        folder = self._take_positionals(ctx, given)
+        try:
+            answer = self._send(folder, self._command(given), command_id, quiet=as_json)
+        except Refusal as refusal:
+            if as_json:
+                click.echo(msgspec.json.encode(refusal.as_json()))
+            echo([f"{bad('ares:')} {refusal.message}", dim(refusal.hint)], err=True)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            echo(["ares: Interrupted. Attempts in flight go on; see `ares status`."], err=True)
+            ctx.exit(_INTERRUPTED)
+        if answer is not None and as_json:
+            click.echo(msgspec.json.encode(answer))
+        elif answer is not None:
+            echo(render(self.operation, answer))
+        ctx.exit(
+            1 if self.operation.judges and isinstance(answer, Result) and answer.failed() else 0
+        )
+
+    def _take_positionals(self, ctx: click.Context, given: dict[str, Any]) -> str | None:
+        """Share the bare words out among the arguments, and return the study's folder, if named."""
+        words = list(given.pop("words"))
+        wanted = [parameter for parameter in self.parameters if not parameter.flag]
+        has_spare = len(words) > len(wanted) and not any(parameter.many for parameter in wanted)
+        names_study = (
+            self.operation.needs_study and words and (has_spare or is_study(Path(words[0])))
+        )
+        folder = words.pop(0) if names_study else None
+        for parameter in wanted:
+            count = len(words) if parameter.many else 1
+            values = [_type(parameter).convert(word, None, ctx) for word in words[:count]]
+            del words[:count]
+            if values:
+                given[parameter.name] = values if parameter.many else values[0]
+            elif parameter.required:
+                ctx.fail(f"Missing argument {parameter.metavar}: {parameter.help}")
+        if words:
+            ctx.fail(f"Got an unexpected argument: {words[0]!r}.")
+        return folder
+
+    def _command(self, given: dict[str, Any]) -> Any:
+        values = {}
+        for parameter in self.parameters:
+            value = given.get(parameter.name)
+            if parameter.flag and not parameter.many and parameter.kind is not bool:
+                value = value[0] if value else None
+            if value is not None and value != ():
+                values[parameter.name] = (
+                    _document(value, parameter.kind) if parameter.is_document else value
+                )
+        return self.operation.command_type(**values)
+
+    def _send(
+        self, folder: str | None, command: Any, command_id: str | None, *, quiet: bool
+    ) -> Any:
+        with ProgressLine(quiet=quiet) as progress:
+            if not self.operation.needs_study:
+                return send(command, on_progress=progress)
+            study = Study.around(Path.cwd()) if folder is None else Study.open(folder)
+            return study.send(command, command_id=command_id, on_progress=progress)
+
+
+def _option(parameter: Parameter) -> click.Option:
+    assert parameter.flag
+    if parameter.kind is bool:
+        flag = (
+            f"{parameter.flag}/--no-{parameter.flag[2:]}" if parameter.default else parameter.flag
+        )
+        return click.Option(
+            [flag, parameter.name], is_flag=True, default=parameter.default, help=parameter.help
+        )
+    has_default = isinstance(parameter.default, str | int | float)
+    notes = " May be repeated." * parameter.many + f" Default: {parameter.default}." * has_default
+    return click.Option(
+        [parameter.flag, parameter.name],
+        type=_type(parameter),
+        required=parameter.required,
+        # click would keep only the last of a repeated option, and drop the others in silence.
+        multiple=True,
+        callback=None if parameter.many else _at_most_once,
+        metavar=parameter.metavar,
+        help=parameter.help + notes,
+    )
+
+
+def _at_most_once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    if len(values) > 1:
+        raise click.BadParameter("it may be given only once.")
+    return values
+
+
+def _type(parameter: Parameter) -> Any:
+    if get_origin(parameter.kind) is Literal:
+        return click.Choice(get_args(parameter.kind))
+    if parameter.kind is Path or parameter.is_document:
+        return click.Path(readable=False)
+    return {int: click.INT, float: click.FLOAT, str: click.STRING}[parameter.kind]
+
+
+def _document(path: str, cls: type) -> object:
+    from ares_core.inputs.documents import MAX_DOCUMENT_BYTES, read_document
+
+    try:
+        with click.open_file(path, "rb") as file:
+            content = file.read(MAX_DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise Invalid(
+            "file", f"{path} cannot be read: {error.strerror}", "Check the path."
+        ) from None
+    return read_document(content, "standard input" if path == "-" else path, cls)

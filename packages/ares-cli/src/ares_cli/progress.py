@@ -1,0 +1,45 @@
+"""Progress on standard error, so that standard output holds only the answer."""
+
+import shutil
+import sys
+from typing import Self
+
+from ares_cli.terminal import dim, disarmed, echo
+from ares_core.records import Progress
+
+_BAR_WIDTH = 20
+
+
+class ProgressLine:
+    """Lasting news is printed. On a terminal, the rest is redrawn in place beneath it."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._is_drawn = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._erase()
+
+    def __call__(self, progress: Progress) -> None:
+        if self._quiet:
+            return
+        self._erase()
+        count = f"{progress.done}/{progress.total} " if progress.total else ""
+        if progress.lasting:
+            echo([dim(count) + progress.message if count else progress.message], err=True)
+        elif sys.stderr.isatty():
+            filled = _BAR_WIDTH * (progress.done or 0) // (progress.total or 1)
+            bar = f"[{'#' * filled:<{_BAR_WIDTH}}] " if progress.total else ""
+            line = " ".join(disarmed(progress.message).split())
+            sys.stderr.write(f"{bar}{count}{line}"[: shutil.get_terminal_size().columns - 1])
+            sys.stderr.flush()
+            self._is_drawn = True
+
+    def _erase(self) -> None:
+        if self._is_drawn:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+            self._is_drawn = False

@@ -1,0 +1,138 @@
+from collections.abc import Iterator, Sequence
+
+from ares_cli.terminal import bad, bold, dim, facts, moment, number, state, table, warn
+from ares_core.attempts.events import Status
+from ares_core.attempts.views import (
+    AttemptBatch,
+    AttemptLogs,
+    AttemptPage,
+    AttemptRecord,
+    AttemptSummary,
+)
+
+_MOST_ROWS = 200
+_MOST_METRICS = 4
+_MOST_OUTPUTS = 10
+_STDERR_LINES = 15
+
+
+def ran(answer: AttemptRecord | AttemptBatch) -> Iterator[str]:
+    if isinstance(answer, AttemptRecord):
+        yield from _headline(answer)
+        return
+    yield from attempt_table(answer.attempts[:_MOST_ROWS])
+    before = len(answer.attempts) - answer.queued
+    yield totals(answer.totals) + dim(f" ({before} asked for before)") * bool(before)
+    for failure in answer.failures:
+        yield ""
+        yield from _headline(failure)
+
+
+def page(answer: AttemptPage) -> Iterator[str]:
+    if not answer.attempts:
+        yield "No attempt matches." if any(answer.totals.values()) else "No attempts yet."
+        return
+    yield from attempt_table(answer.attempts)
+    yield f"In the study: {totals(answer.totals)}"
+    if answer.remaining:
+        yield dim(f"For {answer.remaining} more, add --offset {answer.offset + answer.limit}.")
+
+
+def record(answer: AttemptRecord) -> Iterator[str]:
+    yield from _headline(answer)
+    yield ""
+    stages = [
+        (
+            name,
+            f"{' '.join(stage.argv)}  "
+            + dim(
+                "running"
+                if stage.seconds is None and not answer.ended_at
+                else f"exit {stage.exit_code}, {number(stage.seconds)} s"
+            ),
+        )
+        for name, stage in answer.stages.items()
+    ]
+    outputs = [("output", f"{each.path} {dim(f'{each.bytes} bytes')}") for each in answer.outputs]
+    yield from facts(
+        [
+            ("commit", answer.commit),
+            ("retry of", answer.retry_of),
+            ("queued", moment(answer.queued_at)),
+            ("ended", answer.ended_at and moment(answer.ended_at)),
+            ("executor", f"{answer.executor.machine}, {answer.executor.runtime} runtime"),
+            *stages,
+            *outputs[:_MOST_OUTPUTS],
+            ("", f"and {len(outputs) - _MOST_OUTPUTS} more" if outputs[_MOST_OUTPUTS:] else None),
+        ]
+    )
+
+
+def reconciled(records: list[AttemptRecord]) -> Iterator[str]:
+    if not records:
+        yield "No attempt changed."
+    for each in records:
+        yield from _headline(each)
+
+
+def logs(answer: AttemptLogs) -> Iterator[str]:
+    for log in answer.logs:
+        yield dim(f"[{log.stage} {log.stream}{', truncated copy' * log.truncated}]")
+        if log.text:
+            yield log.text.removesuffix("\n")
+
+
+def attempt_table(attempts: Sequence[AttemptSummary]) -> Iterator[str]:
+    names = list(dict.fromkeys(name for each in attempts for name in each.metrics))[:_MOST_METRICS]
+    rows = [
+        (
+            each.id,
+            each.run,
+            each.label[:32],
+            each.commit[:8],
+            each.seed,
+            *(number(each.metrics.get(name)) for name in names),
+            f"{each.seconds:.1f}",
+            state(each.status)
+            + f" {each.reason}" * bool(each.reason)
+            + warn(" unsandboxed") * (not each.sandboxed),
+        )
+        for each in attempts
+    ]
+    header = ("id", "run", "label", "commit", "seed", *names, "seconds", "status")
+    return table(header, rows, right=range(4, len(header) - 1))
+
+
+def totals(counts: dict[Status, int]) -> str:
+    return ", ".join(f"{count} {state(status)}" for status, count in counts.items() if count)
+
+
+def _headline(answer: AttemptRecord) -> Iterator[str]:
+    notes = [
+        answer.reason,
+        "cancelling" * answer.cancelling,
+        "unsandboxed" * (not answer.basis.sandboxed),
+    ]
+    yield (
+        f"{bold(answer.id)}  {answer.label}, seed {answer.seed}, run {answer.run}: "
+        + state(answer.status)
+        + "".join(f" ({note})" for note in notes if note)
+    )
+    yield from (
+        f"  {each.name} = {bold(number(each.value))} {each.unit}" for each in answer.metrics
+    )
+    if answer.error:
+        yield f"  {bad(answer.error)}"
+    yield from (
+        f"  {dim('|')} {line}" for line in (answer.stderr_tail or "").splitlines()[-_STDERR_LINES:]
+    )
+
+
+RENDERERS = {
+    "attempt run": ran,
+    "attempt list": page,
+    "attempt show": record,
+    "attempt cancel": _headline,
+    "attempt reconcile": reconciled,
+    "attempt logs": logs,
+}

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from ares_cli.terminal import bad, bold, good, moment, state, table
+from ares_core.gates.state import Decision, GateState
+
+_MOST_CHANGES = 30
+
+
+def gate_list(gates: list[GateState]) -> Iterator[str]:
+    rows = [
+        (gate.gate, state(gate.state), (gate.current or "")[:12], _decision(gate.decided))
+        for gate in gates
+    ]
+    yield from table(("gate", "state", "binds", "last decision"), rows)
+    for gate in gates:
+        if gate.changes:
+            yield ""
+            yield f"Approving {bold(gate.gate)} would record:"
+            yield from _changes(gate)
+
+
+def decided(gate: GateState) -> Iterator[str]:
+    yield gate_line(gate)
+    yield from _changes(gate)
+
+
+def gate_line(gate: GateState) -> str:
+    binding = f" ({gate.current[:12]})" if gate.current else ""
+    return f"The {bold(gate.gate)} gate is {state(gate.state)}{binding}."
+
+
+def _decision(decided: Decision | None) -> str:
+    if decided is None:
+        return ""
+    reason = f": {decided.reason}" if decided.reason else ""
+    return f"{decided.decision} by {decided.actor}, {moment(decided.at)}{reason}"
+
+
+def _changes(gate: GateState) -> Iterator[str]:
+    for change in gate.changes[:_MOST_CHANGES]:
+        yield f"  {change.change:<8}{change.path}"
+        for line in (change.diff or "").splitlines():
+            yield "    " + {"+": good, "-": bad}.get(line[:1], str)(line)
+    if len(gate.changes) > _MOST_CHANGES:
+        yield f"  and {len(gate.changes) - _MOST_CHANGES} more, which --json lists"
+
+
+RENDERERS = {"gate list": gate_list, "gate approve": decided, "gate reject": decided}

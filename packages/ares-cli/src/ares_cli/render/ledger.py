@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from ares_cli.terminal import bad, dim, good, moment, table, warn
+from ares_core.ledger.views import Log, Verification
+
+
+def log(answer: Log) -> Iterator[str]:
+    if not answer.events:
+        yield "No event matches."
+        return
+    if answer.more:
+        yield dim(f"For earlier events, add --offset {answer.offset + answer.limit}.")
+    rows = [
+        (each.line, moment(each.at), each.actor, each.type, each.summary) for each in answer.events
+    ]
+    yield from table(("line", "time (UTC)", "who", "what", ""), rows, right=[0])
+
+
+def verification(answer: Verification) -> Iterator[str]:
+    for each in answer.differences:
+        kept = f"; the old file is {each.moved_to}" if each.moved_to else ""
+        verdict = good("repaired") if each.repaired else bad("differs")
+        yield f"{verdict}  {each.path} {each.problem}{kept}"
+    yield from (f"{warn('note')}  {note}" for note in answer.notes)
+    checked = (
+        f"{answer.head.lines} events, {answer.files} files, {answer.blobs} blobs "
+        f"and {answer.caches} caches checked"
+    )
+    if answer.ok:
+        yield f"{good('Verified')}: {checked}. Head {answer.head.hash}"
+    else:
+        yield f"{bad('Not verified')}: {checked}."
+        yield "`ares verify --repair` writes files again from the ledger."
+
+
+RENDERERS = {"log": log, "verify": verification}

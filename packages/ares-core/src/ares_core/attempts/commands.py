@@ -1,0 +1,106 @@
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from ares_core.attempts.events import Status
+from ares_core.attempts.receipts import Stage
+from ares_core.attempts.views import AttemptBatch, AttemptLogs, AttemptPage, AttemptRecord
+from ares_core.inputs.fields import Command, Invalid, field
+from ares_core.inputs.rules import NAME, REVISION, SEED, Items, Range, Text
+
+ID_HELP = "The attempt's id, or its first four characters or more."
+
+
+@attrs.frozen(kw_only=True)
+class RunAttempts(Command[AttemptRecord | AttemptBatch]):
+    """One commit on one seed returns its record. Several of either return a batch."""
+
+    repo: Path | None = field(
+        "The git repository. Default: the current one, then those that the study has used.",
+        default=None,
+    )
+    commit: tuple[str, ...] = field(
+        "A git revision to run. Only committed files are used.",
+        Items(0, 10_000, REVISION),
+        default=(),
+        repeatable=True,
+        metavar="REV",
+    )
+    seed: tuple[int, ...] = field(
+        "A declared seed. Default: the first that is not reserved.",
+        Items(0, 1000, SEED),
+        default=(),
+        repeatable=True,
+    )
+    all_seeds: bool = field(
+        "Use every seed that is not reserved; in the run `final`, every reserved one.",
+        default=False,
+    )
+    run: str | None = field("The run that these attempts join. Default: main.", NAME, default=None)
+    label: str | None = field(
+        "A name for tables. Default: the revision, or the subject of its commit.",
+        Text(128),
+        default=None,
+    )
+    retry: str | None = field(
+        "Run this ended attempt again, as a new attempt linked to it.",
+        Text(64),
+        default=None,
+        metavar="ID",
+    )
+    parallel: int | None = field(
+        "Run this many at a time. Default: as many as the machine's CPUs and memory hold.",
+        Range(1, 4096),
+        default=None,
+    )
+    detach: bool = field("Return at once. The attempts finish by themselves.", default=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.commit and not self.retry:
+            raise Invalid("commit", "is missing", "Name a revision, such as `--commit HEAD`.")
+        if self.all_seeds and self.seed:
+            raise Invalid("seed", "cannot be combined with `allSeeds`", "Give one or the other.")
+
+    @property
+    def is_batch(self) -> bool:
+        return self.all_seeds or len(self.commit) > 1 or len(self.seed) > 1
+
+
+@attrs.frozen(kw_only=True)
+class ListAttempts(Command[AttemptPage]):
+    run: str | None = field("Only this run.", NAME, default=None)
+    status: Status | None = field("Only this status.", default=None)
+    order: Literal["id", "newest", "oldest"] = field("`id` sorts by run and then id.", default="id")
+    limit: int = field("The size of a page.", Range(1, 200), default=50)
+    offset: int = field("How many attempts to skip.", Range(0), default=0)
+
+
+@attrs.frozen(kw_only=True)
+class ShowAttempt(Command[AttemptRecord]):
+    id: str = field(ID_HELP, Text(64), positional=True)
+
+
+@attrs.frozen(kw_only=True)
+class CancelAttempt(Command[AttemptRecord]):
+    id: str = field(ID_HELP, Text(64), positional=True)
+    reason: str = field("Why, for the record.", Text(500), default="cancelled")
+
+
+@attrs.frozen(kw_only=True)
+class ReconcileAttempts(Command[list[AttemptRecord]]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class ShowLogs(Command[AttemptLogs]):
+    id: str = field(ID_HELP, Text(64), positional=True)
+    stage: Stage | None = field("Only this stage.", default=None)
+    stream: Literal["stdout", "stderr"] | None = field("Only this stream.", default=None)
+    tail_bytes: int = field(
+        "How much of the end of each log to show.",
+        Range(0, 65_536),
+        default=16_384,
+        flag="tail",
+        metavar="BYTES",
+    )

@@ -1,0 +1,43 @@
+"""What ares observed of one stage."""
+
+from typing import Literal
+
+from ares_core.records import Record
+
+Stage = Literal["candidate", "evaluator"]
+STAGES: tuple[Stage, ...] = ("candidate", "evaluator")
+
+
+class Output(Record, frozen=True, kw_only=True):
+    path: str
+    sha256: str
+    bytes: int
+
+
+class LogCopy(Record, frozen=True, kw_only=True):
+    sha256: str
+    bytes: int
+    truncated: bool = False
+
+
+class Fault(Record, frozen=True, kw_only=True):
+    reason: str
+    message: str
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    user: str
+    started_at: str
+    ended_at: str
+    seconds: float
+    exit_code: int
+    stopped: str | None = None
+    """Why ares stopped it: `wall-clock`, `out-of-memory`, `pids-limit` or `cancelled`."""
+    container_id: str | None = None
+    cpu_seconds: float | None = None
+    peak_memory_mb: float | None = None
+    stdout: LogCopy
+    stderr: LogCopy
+    outputs: tuple[Output, ...] = ()
+    """Paths are relative to the stage's writable folder."""
+    evidence_error: Fault | None = None

@@ -1,0 +1,116 @@
+"""The protocol: what runs, what is measured, and within which limits."""
+
+import re
+from typing import Any, Literal
+
+import attrs
+
+from ares_core.canonical import digest
+from ares_core.inputs.fields import Invalid, field
+from ares_core.inputs.rules import SEED, Items, Pattern, Range, Text, Verbatim
+from ares_core.inputs.structuring import unstructure
+
+IMAGE = Pattern(
+    r"(?:[A-Za-z0-9][A-Za-z0-9._/:-]{0,439}@)?sha256:[0-9a-f]{64}",
+    "pinned, as NAME@sha256:DIGEST or a local image id sha256:ID "
+    "(`docker image inspect --format '{{.Id}}' NAME` prints it)",
+)
+_IMAGE_HELP = "A container image by digest or local id. The process runtime needs none."
+_COMMAND_HELP = "The program and its arguments. No shell reads them."
+_COMMAND = Items(1, 128, Verbatim(4096))
+
+
+class Environment:
+    """Variables for a candidate. Secrets are refused, since the protocol is published."""
+
+    def apply(self, value: dict[str, str]) -> dict[str, str]:
+        if len(value) > 64:
+            raise ValueError(f"must have at most 64 variables, not {len(value)}")
+        for name, text in value.items():
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,127}", name):
+                raise ValueError(f"has {name[:80]!r}, which is not a variable name")
+            if re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", name, re.IGNORECASE):
+                raise ValueError(f"has {name}, which looks like a secret; a protocol is public")
+            if name.startswith("ARES_") or name in ("__proto__", "constructor", "prototype"):
+                raise ValueError(f"has {name}, which is a reserved name")
+            if len(text) > 4096:
+                raise ValueError(f"has {name} with more than 4096 characters")
+        return value
+
+    def schema(self) -> dict[str, Any]:
+        return {"maxProperties": 64}
+
+
+@attrs.frozen(kw_only=True)
+class Program:
+    image: str | None = field(_IMAGE_HELP, IMAGE, default=None)
+    command: tuple[str, ...] = field(_COMMAND_HELP, _COMMAND)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.command[0].strip():
+            raise Invalid("command", "must start with a program")
+
+
+@attrs.frozen(kw_only=True)
+class CandidateProgram(Program):
+    env: dict[str, str] | None = field("Variables for the candidate.", Environment(), default=None)
+
+
+@attrs.frozen(kw_only=True)
+class Metric:
+    name: str = field("Its key in the evaluator's metrics.json.", Text(128))
+    unit: str = field("Its unit, for tables and the paper.", Text(64))
+    direction: Literal["max", "min"] = field("Whether more or less is better.")
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    cpus: float = field("CPUs for each stage.", Range(0.1, 1024))
+    memory_mb: int = field("Memory for each stage, in MiB.", Range(16, 16 * 2**20))
+    pids_limit: int = field("Processes and threads for each stage.", Range(1, 65_536))
+    wall_seconds: int = field("The time limit of each stage.", Range(1, 90 * 86_400))
+    gpus: int = field("GPUs for each attempt.", Range(0, 64))
+
+
+@attrs.frozen(kw_only=True)
+class Budget:
+    max_attempts: int = field("Attempts in the whole study, of any status.", Range(1, 10_000_000))
+    max_wall_hours: float = field("Hours that all stages may take.", Range(0.000001, 1_000_000))
+    max_gpu_hours: float = field("Those hours times the GPUs held.", Range(0, 64_000_000))
+
+
+@attrs.frozen(kw_only=True)
+class Protocol:
+    v: Literal[1] = field("The format version.", default=1)
+    method: str = field("What is compared and how, in words.", Text(4000))
+    candidate: CandidateProgram = field(
+        "Runs in the commit's files, $ARES_WORKSPACE, and writes to $ARES_OUT."
+    )
+    evaluator: Program = field(
+        "Runs in task/evaluator, $ARES_EVAL, reads the candidate's output in $ARES_CANDIDATE, "
+        "and writes $ARES_RESULT/metrics.json."
+    )
+    metrics: tuple[Metric, ...] = field("Everything that the evaluator reports.", Items(1, 100))
+    seeds: tuple[int, ...] = field(
+        "The seeds that attempts may use, as $ARES_SEED.", Items(1, 1000, SEED, distinct=True)
+    )
+    limits: Limits = field("What one stage may use.")
+    network: Literal["none"] = field("Stages have no network.")
+    budget: Budget = field("What the whole study may use.")
+
+    def __attrs_post_init__(self) -> None:
+        names = [metric.name for metric in self.metrics]
+        for name in names:
+            if names.count(name) > 1:
+                raise Invalid("metrics", f"must not repeat the name {name!r}")
+
+    def metric(self, name: str) -> Metric | None:
+        return next((metric for metric in self.metrics if metric.name == name), None)
+
+    def program(self, stage: str) -> Program:
+        return self.candidate if stage == "candidate" else self.evaluator
+
+
+def protocol_hash(protocol: Protocol) -> str:
+    """What attempts must share to be compared. More budget changes no measurement."""
+    return digest({key: value for key, value in unstructure(protocol).items() if key != "budget"})

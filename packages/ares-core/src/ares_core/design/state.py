@@ -1,0 +1,115 @@
+"""The design as the ledger last recorded it."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from ares_core.canonical import pretty
+from ares_core.design.events import (
+    DocumentSet,
+    ExecutorSet,
+    FinalSeedsSet,
+    ProtocolSet,
+    SelectionSet,
+    TaskSealed,
+)
+from ares_core.design.executor import Executor
+from ares_core.design.protocol import Protocol
+from ares_core.design.selection import FinalSeeds, Selection
+from ares_core.inputs.documents import read_document
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection
+from ares_core.records import Record, StudyFile
+from ares_core.refusal import Refusal
+from ares_core.trees import TreeFile
+
+T = TypeVar("T")
+
+PROTOCOL = "design/protocol.json"
+SELECTION = "design/selection.json"
+FINAL_SEEDS = "design/final.json"
+DOCUMENTS = {ProtocolSet.tag: PROTOCOL, SelectionSet.tag: SELECTION, FinalSeedsSet.tag: FINAL_SEEDS}
+
+
+class Recorded(Record, frozen=True, kw_only=True):
+    text: str
+    sha256: str
+    offset: int
+    """Its place in the ledger, to tell which attempts came after it."""
+
+
+class Design(Projection):
+    reads = (ProtocolSet, SelectionSet, FinalSeedsSet, TaskSealed, ExecutorSet)
+
+    documents: dict[str, Recorded] = {}
+    """By path in the study."""
+    protocol_hash: str | None = None
+    reserved_seeds: tuple[int, ...] = ()
+    task: tuple[TreeFile, ...] = ()
+    executor: Executor | None = None
+
+    def evolve(self, event: DocumentSet | TaskSealed | ExecutorSet, entry: Entry) -> None:
+        match event:
+            case TaskSealed():
+                self.task = event.files
+            case ExecutorSet():
+                self.executor = event.executor
+            case ProtocolSet():
+                self.protocol_hash = event.protocol_hash
+            case FinalSeedsSet():
+                self.reserved_seeds = event.seeds
+        if isinstance(event, DocumentSet):
+            self.documents[DOCUMENTS[event.tag]] = Recorded(
+                text=event.text, sha256=event.sha256, offset=entry.offset
+            )
+
+    def text(self, path: str) -> str | None:
+        return self.documents[path].text if path in self.documents else None
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return parsed(self.text(PROTOCOL), PROTOCOL, Protocol)
+
+    @property
+    def selection(self) -> Selection | None:
+        return parsed(self.text(SELECTION), SELECTION, Selection)
+
+    @property
+    def final_seeds(self) -> FinalSeeds | None:
+        return parsed(self.text(FINAL_SEEDS), FINAL_SEEDS, FinalSeeds)
+
+    def require_protocol(self) -> Protocol:
+        if self.protocol is None:
+            raise Refusal(
+                "no_protocol",
+                "This study has no protocol yet.",
+                "Write task/task.md and task/evaluator/, then run `ares protocol --file FILE`.",
+            )
+        return self.protocol
+
+    def require_executor(self) -> Executor:
+        if self.executor is None:
+            raise Refusal(
+                "no_executor",
+                "This study has no executor yet.",
+                "Run `ares executor set --kind local`, with `--runtime process` if the protocol "
+                "names no image.",
+            )
+        return self.executor
+
+
+def parsed(text: str | None, path: str, cls: type[T]) -> T | None:
+    return None if text is None else _parsed(text, path, cls)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, path: str, cls: type) -> Any:
+    return read_document(text.encode(), path, cls)
+
+
+def files(entry: Entry) -> Iterator[StudyFile]:
+    if entry.type == ExecutorSet.tag:
+        yield StudyFile("executor.json", lambda state: pretty(state[Design].executor))
+    else:
+        path = DOCUMENTS[entry.type]
+        yield StudyFile(path, lambda state: state[Design].documents[path].text.encode(), True)

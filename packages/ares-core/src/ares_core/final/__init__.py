@@ -1,0 +1,1 @@
+"""The final: one shot, on reserved seeds, to confirm the investigation's winner."""

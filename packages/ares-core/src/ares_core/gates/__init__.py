@@ -1,0 +1,1 @@
+"""Gates: approvals that hold only while the approved content stays the same."""

@@ -1,0 +1,89 @@
+"""Deciding gates, and holding work back until they are passed.
+
+What a gate binds is its subject's business: each subject supplies a `Gate`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ares_core.gates.commands import ApproveGate, RejectGate
+from ares_core.gates.events import GateApproved, GateRejected
+from ares_core.gates.state import Change, GateState, gate_state
+from ares_core.ledger.state import State
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+from ares_core.study.state import study_info
+
+
+class Gate(ABC):
+    """A gate, together with the facts from outside the ledger that it binds."""
+
+    name: str
+    prerequisite: str
+    """The next step while there is nothing to bind."""
+
+    @abstractmethod
+    def binding(self, state: State) -> str | None:
+        """A hash of the content that is up for approval, or None while there is none."""
+
+    def before_approval(self, state: State) -> Sequence[Event]:
+        """Events that record the approved content. Refuses if it is not ready for approval."""
+        return ()
+
+    def changes(self, state: State) -> Sequence[Change]:
+        """Hand edits that approval would record."""
+        return ()
+
+    def view(self, state: State) -> GateState:
+        current = gate_state(state, self.name, self.binding(state))
+        if current.state != "pending":
+            return current
+        return replace(current, changes=tuple(self.changes(state)))
+
+
+def decide_approve(state: State, command: ApproveGate, gate: Gate) -> list[Event]:
+    approval = GateApproved(gate=gate.name, binding=_binding(state, gate), reason=command.reason)
+    return [*gate.before_approval(state), approval]
+
+
+def decide_reject(state: State, command: RejectGate, gate: Gate) -> list[Event]:
+    return [GateRejected(gate=gate.name, binding=_binding(state, gate), reason=command.reason)]
+
+
+def pass_gate(state: State, gate: Gate) -> list[Event]:
+    """Refuse unless work may pass. An automatic approval is returned, to commit with that work."""
+    binding = _binding(state, gate)
+    current = gate_state(state, gate.name, binding)
+    if current.state == "approved":
+        return []
+    if current.state == "pending" and study_info(state).autonomy == "auto":
+        approval = GateApproved(gate=gate.name, binding=binding, automatic=True)
+        return [*gate.before_approval(state), approval]
+    raise unapproved(current)
+
+
+def unapproved(current: GateState) -> Refusal:
+    approve = f"`ares gate approve {current.gate}`"
+    if current.state == "rejected" and current.decided:
+        return Refusal(
+            "gate_rejected",
+            f"The {current.gate} gate was rejected: {current.decided.reason}",
+            f"Change what it objects to, or overrule it with {approve}.",
+        )
+    cause = ", since what it binds has changed" if current.decided else ""
+    return Refusal(
+        "gate_pending",
+        f"The {current.gate} gate is pending{cause}.",
+        f"Review it with `ares gate list`, then run {approve}.",
+    )
+
+
+def _binding(state: State, gate: Gate) -> str:
+    binding = gate.binding(state)
+    if binding is None:
+        raise Refusal(
+            "gate_empty", f"The {gate.name} gate has nothing to bind yet.", gate.prerequisite
+        )
+    return binding

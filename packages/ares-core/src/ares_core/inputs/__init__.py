@@ -1,0 +1,1 @@
+"""What users hand in: commands and documents, declared once and checked on construction."""

@@ -1,0 +1,49 @@
+"""JSON Schema for commands and documents, from their field declarations."""
+
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import attrs
+
+from ares_core.inputs.fields import key_of, spec_of, without_none
+
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", Path: "string"}
+
+
+def schema_of(cls: type) -> dict[str, Any]:
+    fields = attrs.fields(cls)
+    return {
+        "type": "object",
+        "properties": {key_of(attribute): _property(attribute) for attribute in fields},
+        "required": [key_of(each) for each in fields if each.default is attrs.NOTHING],
+        "additionalProperties": False,
+    }
+
+
+def _property(attribute: "attrs.Attribute[Any]") -> dict[str, Any]:
+    spec = spec_of(attribute)
+    kind = without_none(attribute.type)
+    schema = _of_type(kind)
+    for keyword, value in (spec.rule.schema() if spec.rule else {}).items():
+        schema[keyword] = schema[keyword] | value if keyword == "items" else value
+    if spec.repeatable:
+        schema = {"anyOf": [schema["items"], schema]}
+    # Where leaving a field out already means null, the schema need not offer it.
+    if kind is not attribute.type and attribute.default is not None:
+        schema = {"anyOf": [schema, {"type": "null"}]}
+    if isinstance(attribute.default, str | int | float):
+        schema["default"] = attribute.default
+    return schema | {"description": spec.help}
+
+
+def _of_type(kind: Any) -> dict[str, Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return {"type": _SCALARS[type(arguments[0])], "enum": list(arguments)}
+    if origin is tuple:
+        return {"type": "array", "items": _of_type(arguments[0])}
+    if origin is dict:
+        return {"type": "object", "additionalProperties": _of_type(arguments[1])}
+    if kind is Any:
+        return {}
+    return schema_of(kind) if attrs.has(kind) else {"type": _SCALARS[kind]}

@@ -1,0 +1,1 @@
+"""The ledger: hash-chained lines, and the state that is folded from them."""

@@ -1,0 +1,147 @@
+"""The hash chain, which makes an edited, removed or reordered line visible.
+
+A line ends in `,"hash":"<64 hex>"}`. That hash covers the previous hash and every byte of the line
+before this ending, so checking needs no parsing. Each line of a commit but the last also says
+`"more":true`, which is how a reader knows a commit that was never finished.
+
+A chain cannot show that its end was cut off. For that, its last position is kept apart as the head.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from ares_core.canonical import sha256
+from ares_core.ledger.entries import VERSION, Request, Source, whole_lines
+from ares_core.records import Actor, Event, Record
+from ares_core.refusal import Refusal
+
+_OPENING = b'{"v":%d,' % VERSION
+_MORE = b',"more":true'
+_ENDING = b',"hash":"%s"}'
+_ENDING_BYTES = len(_ENDING % (b"0" * 64))
+
+
+class Position(Record, frozen=True):
+    """The end of a commit."""
+
+    offset: int
+    lines: int
+    hash: str
+
+
+START = Position(0, 0, sha256(b""))
+
+
+def seal(
+    after: Position, events: Sequence[Event], at: str, sender: Actor, request: Request | None = None
+) -> tuple[bytes, Position]:
+    """The bytes of one commit, and the position that they lead to."""
+    link = after.hash.encode()
+    lines = []
+    for number, event in enumerate(events, start=1):
+        line: dict[str, object] = {
+            "v": VERSION,
+            "at": at,
+            "actor": event.actor(sender),
+            "type": event.tag,
+            "data": event,
+        }
+        if number < len(events):
+            line["more"] = True
+        elif request:
+            line["command"] = request
+        body = msgspec.json.encode(line)[:-1]
+        link = sha256(link + body).encode()
+        lines.append(body + _ENDING % link + b"\n")
+    content = b"".join(lines)
+    return content, Position(after.offset + len(content), after.lines + len(lines), link.decode())
+
+
+def check(source: Source, size: int) -> Position:
+    """Check every line, and return the end of the last whole commit."""
+    start = _after_adopted_lines(source, size)
+    offset, number, link = start.offset, start.lines, start.hash.encode()
+    committed = (offset, number, link)
+    for lines in whole_lines(source, offset, size):
+        for line in lines:
+            number += 1
+            body = line[:-_ENDING_BYTES]
+            link = hashlib.sha256(link + body).hexdigest().encode()
+            if line[-_ENDING_BYTES:] != _ENDING % link or not body.startswith(_OPENING):
+                raise _broken(number, line)
+            offset += len(line) + 1
+            if not body.endswith(_MORE):
+                committed = (offset, number, link)
+    if start.offset and committed[0] == start.offset:
+        raise Refusal(
+            "not_adopted",
+            "This study was written by agent-research, whose ledger has no hash chain.",
+            "Run `ares adopt` on it once.",
+        )
+    return Position(committed[0], committed[1], committed[2].decode())
+
+
+def passes_through(source: Source, end: Position, position: Position) -> bool:
+    """Whether a checked chain that ends at `end` includes `position`."""
+    if position.offset == 0 or position == end:
+        return True
+    ending = _ENDING % position.hash.encode() + b"\n"
+    return (
+        len(ending) <= position.offset <= end.offset
+        and source.read(position.offset - len(ending), position.offset) == ending
+    )
+
+
+def require_head(source: Source, end: Position, head: Position) -> None:
+    if passes_through(source, end, head):
+        return
+    if end.lines < head.lines:
+        raise Refusal(
+            "ledger_cut_off",
+            f"The end of the ledger is cut off: it stops after line {end.lines}, "
+            f"but {head.lines} lines were committed.",
+            "Restore ledger.jsonl from a copy. If the lines are lost for good, delete ledger.head "
+            "and run `ares verify --repair`, which records the loss.",
+        )
+    raise Refusal(
+        "ledger_rewritten",
+        f"Line {head.lines} of the ledger is not the line that was committed there.",
+        "Restore ledger.jsonl and ledger.head from the same copy.",
+    )
+
+
+def adopted_start(content: bytes) -> Position:
+    """Where the chain begins after lines that agent-research wrote: at the hash of them all."""
+    return Position(len(content), content.count(b"\n"), sha256(content))
+
+
+def _after_adopted_lines(source: Source, size: int) -> Position:
+    if source.read(0, len(_OPENING)) != b'{"v":1,':
+        return START
+    content = source.read(0, size)
+    first_chained = content.find(b"\n" + _OPENING)
+    return adopted_start(content[: first_chained + 1] if first_chained >= 0 else content)
+
+
+def _broken(number: int, line: bytes) -> Refusal:
+    version = re.match(rb'\{"v":(\d{1,9}),', line)
+    if version and int(version[1]) > VERSION:
+        return Refusal(
+            "unsupported_version",
+            f"Line {number} of the ledger has format version {int(version[1])}, "
+            f"and this ares reads version {VERSION}.",
+            "Upgrade ares.",
+        )
+    cause = (
+        "its line ends were changed to CRLF"
+        if line.endswith(b"\r")
+        else "it was edited or moved, or a line before it was removed"
+    )
+    return Refusal(
+        "ledger_edited",
+        f"The ledger's hash chain breaks at line {number}: {cause}.",
+        "Undo the edit or restore ledger.jsonl from a copy. To correct a fact, use a command.",
+    )

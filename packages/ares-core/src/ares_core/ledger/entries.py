@@ -1,0 +1,129 @@
+"""Reading a ledger's lines, in bounded memory, from wherever its bytes are."""
+
+import builtins
+from collections.abc import Iterator
+from functools import cache
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from ares_core.records import Actor, Event, Record
+from ares_core.refusal import Refusal
+
+E = TypeVar("E", bound=Event)
+
+VERSION = 2
+_BLOCK_BYTES = 2**20
+
+
+class Source(Protocol):
+    """The bytes of a ledger."""
+
+    def read(self, start: int, end: int) -> bytes: ...
+
+
+class InMemory:
+    def __init__(self, content: bytes = b"") -> None:
+        self.content = content
+
+    def read(self, start: int, end: int) -> bytes:
+        return self.content[start:end]
+
+
+class Extended:
+    """The first `size` bytes of a ledger, followed by lines that were not committed."""
+
+    def __init__(self, source: Source, size: int, extension: bytes) -> None:
+        self._source, self._size, self._extension = source, size, extension
+
+    def read(self, start: int, end: int) -> bytes:
+        committed = self._source.read(start, min(end, self._size)) if start < self._size else b""
+        return committed + self._extension[max(0, start - self._size) : max(0, end - self._size)]
+
+
+class Request(Record, frozen=True):
+    """The id that a sender gave its command, and a hash of what the command said."""
+
+    id: str
+    sha256: str
+
+
+class Entry(msgspec.Struct, gc=False):
+    """One line. Its data stays encoded until someone who knows the kind asks for it."""
+
+    v: int
+    at: str
+    actor: Actor
+    type: str
+    data: msgspec.Raw
+    hash: str = ""
+    command: Request | None = None
+    offset: int = 0
+
+    def event(self, cls: builtins.type[E]) -> E:
+        try:
+            event: E = decoder_of(cls).decode(self.data)
+        except msgspec.ValidationError as fault:
+            raise Refusal(
+                "unsupported_event",
+                f"This version cannot read a `{self.type}` event of {self.at}: {fault}.",
+                "Upgrade ares.",
+            ) from None
+        return event
+
+
+decoder_of = cache(msgspec.json.Decoder)
+_decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+def whole_lines(source: Source, start: int, end: int) -> Iterator[list[bytes]]:
+    """The lines in a range, a block at a time, without their line feeds or an unended rest."""
+    size = _BLOCK_BYTES
+    while start < end:
+        stop = min(start + size, end)
+        block = source.read(start, stop)
+        *lines, rest = block.split(b"\n")
+        if lines:
+            yield lines
+            start += len(block) - len(rest)
+        elif stop == end:
+            return
+        else:
+            size *= 4
+
+
+def entries(source: Source, start: int, end: int) -> Iterator[Entry]:
+    for lines in whole_lines(source, start, end):
+        for line in lines:
+            if len(line) > 1:  # The lines of an adopted ledger may be blank.
+                entry = _decode_entry(line)
+                entry.offset = start
+                yield entry
+            start += len(line) + 1
+
+
+def entry_at(source: Source, offset: int) -> Entry:
+    size = 4096
+    while (end := (block := source.read(offset, offset + size)).find(b"\n")) < 0:
+        if len(block) < size:
+            raise ValueError(f"no line starts at byte {offset}")
+        size *= 8
+    entry = _decode_entry(block[:end])
+    entry.offset = offset
+    return entry
+
+
+def entries_backward(source: Source, end: int, last_line: int) -> Iterator[tuple[int, Entry]]:
+    """Line numbers and entries, newest first."""
+    size = _BLOCK_BYTES // 16
+    while end > 0:
+        start = max(0, end - size)
+        lines = source.read(start, end).split(b"\n")[bool(start) : -1]
+        size *= 1 if lines else 4
+        for line in reversed(lines):
+            end -= len(line) + 1
+            if len(line) > 1:
+                entry = _decode_entry(line)
+                entry.offset = end
+                yield last_line, entry
+            last_line -= 1

@@ -1,0 +1,100 @@
+"""A study at one position of its ledger.
+
+State is a set of projections. Each is folded only when someone asks for it, from a snapshot when
+there is one, so a command pays for what it reads and not for the length of the study.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self, TypeVar
+
+import msgspec
+
+from ares_core.ledger.chain import START, Position, passes_through, seal
+from ares_core.ledger.entries import VERSION, Entry, Extended, Source, entries, entry_at
+from ares_core.ledger.table import decode_table, encode_table
+from ares_core.records import AUTO, Event
+
+
+class Projection(msgspec.Struct):
+    """What one subject remembers of the ledger. Every field has a default: the empty study."""
+
+    reads: ClassVar[tuple[type[Event], ...]] = ()
+
+    def evolve(self, event: Any, entry: Entry) -> None:
+        """Take in one event of a kind in `reads`. This never refuses: it has already happened."""
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self, enc_hook=encode_table)
+
+    @classmethod
+    def decode(cls, content: bytes | memoryview) -> Self:
+        return msgspec.msgpack.decode(content, type=cls, dec_hook=decode_table)
+
+
+P = TypeVar("P", bound=Projection)
+Snapshot = tuple[Projection, Position]
+
+
+class State:
+    def __init__(
+        self,
+        source: Source,
+        position: Position = START,
+        snapshot_of: Callable[[type[Projection]], Snapshot | None] = lambda _: None,
+    ) -> None:
+        self.source = source
+        self.position = position
+        self._snapshot_of = snapshot_of
+        self._folded: dict[type[Projection], Snapshot] = {}
+
+    def __getitem__(self, cls: type[P]) -> P:
+        known = self._folded.get(cls)
+        if known is None or known[1] is not self.position:
+            self.fold(cls)
+        projection = self._folded[cls][0]
+        assert isinstance(projection, cls)
+        return projection
+
+    def move_to(self, position: Position) -> None:
+        """Follow the ledger to a checked position. Projections catch up when next read."""
+        if position != self.position:
+            self.position = position
+
+    def fold(self, *classes: type[Projection]) -> None:
+        """Bring several projections up to date, reading each line at most once."""
+        snapshots = [self._starting_point(cls) for cls in classes]
+        readers: dict[str, list[tuple[type[Event], Callable[[Any, Entry], None], int]]] = {}
+        for projection, position in snapshots:
+            for kind in projection.reads:
+                readers.setdefault(kind.tag, []).append((kind, projection.evolve, position.offset))
+        for entry in self.entries(min((at.offset for _, at in snapshots), default=0)):
+            for kind, evolve, start in readers.get(entry.type, ()):
+                if entry.offset >= start and entry.v == VERSION:
+                    evolve(entry.event(kind), entry)
+        for projection, _ in snapshots:
+            self._folded[type(projection)] = (projection, self.position)
+
+    def after(self, events: Sequence[Event]) -> "State":
+        """The state that `events` would lead to, for a decision that builds on another's."""
+        if not events:
+            return self
+        content, position = seal(self.position, events, at="", sender=AUTO)
+        source = Extended(self.source, self.position.offset, content)
+        return State(source, position, lambda cls: (cls.decode(self[cls].encode()), self.position))
+
+    def entries(self, start: int = 0) -> Iterator[Entry]:
+        return entries(self.source, start, self.position.offset)
+
+    def entry_at(self, offset: int) -> Entry:
+        """The entry at an offset that a projection kept in place of a large event."""
+        return entry_at(self.source, offset)
+
+    def snapshots(self) -> list[Snapshot]:
+        return list(self._folded.values())
+
+    def _starting_point(self, cls: type[Projection]) -> Snapshot:
+        # Taken out while it changes, so that a failed fold leaves no half-updated projection.
+        known = self._folded.pop(cls, None) or self._snapshot_of(cls)
+        if known and passes_through(self.source, self.position, known[1]):
+            return known
+        return cls(), START

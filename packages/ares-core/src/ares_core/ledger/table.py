@@ -1,0 +1,76 @@
+"""A mapping for projections that grow with the study."""
+
+from collections.abc import Iterator, MutableMapping
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+V = TypeVar("V")
+
+
+class Table(MutableMapping[str, V]):
+    """Rows that stay encoded in their cache until they are touched.
+
+    Rows are grouped by the first two characters of their key, and a group is decoded as a whole.
+    With keys that start with a hash, one look-up in 100,000 rows decodes about 400.
+    """
+
+    __slots__ = ("_groups", "_row_type")
+
+    def __init__(self) -> None:
+        self._groups: dict[str, dict[str, V] | bytes] = {}
+        self._row_type: Any = Any
+
+    def __getitem__(self, key: str) -> V:
+        return self._group(key[:2])[key]
+
+    def __setitem__(self, key: str, row: V) -> None:
+        rows = self._groups[key[:2]] = self._group(key[:2])
+        rows[key] = row
+
+    def __delitem__(self, key: str) -> None:
+        del self._group(key[:2])[key]
+
+    def __iter__(self) -> Iterator[str]:
+        """Keys in ascending order, decoding no further than the caller reads."""
+        for prefix in sorted(self._groups):
+            yield from sorted(self._group(prefix))
+
+    def __len__(self) -> int:
+        return sum(len(self._group(prefix)) for prefix in self._groups)
+
+    def rows(self) -> list[V]:
+        """Every row, in no useful order."""
+        return [row for prefix in self._groups for row in self._group(prefix).values()]
+
+    def starting_with(self, prefix: str) -> list[V]:
+        """The rows whose keys start with `prefix`, which has two characters or more."""
+        return [row for key, row in self._group(prefix[:2]).items() if key.startswith(prefix)]
+
+    def _group(self, prefix: str) -> dict[str, V]:
+        group = self._groups.get(prefix)
+        if isinstance(group, bytes):
+            rows: dict[str, V] = _group_decoder(self._row_type).decode(group)
+            self._groups[prefix] = rows
+            return rows
+        return {} if group is None else group
+
+
+@cache
+def _group_decoder(row_type: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(dict[str, row_type])
+
+
+def encode_table(table: Table[Any]) -> dict[str, bytes]:
+    return {
+        prefix: group if isinstance(group, bytes) else msgspec.msgpack.encode(group)
+        for prefix, group in table._groups.items()
+    }
+
+
+def decode_table(annotation: Any, groups: dict[str, Any]) -> Table[Any]:
+    table: Table[Any] = Table()
+    table._groups = groups
+    (table._row_type,) = get_args(annotation)
+    return table

@@ -1,0 +1,80 @@
+"""The base types of everything that is stored or returned."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+import msgspec
+
+if TYPE_CHECKING:
+    from ares_core.ledger.state import State
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Plain data with camelCase keys. A field that holds its default is left out of the JSON."""
+
+
+class Result(Record, frozen=True):
+    """An answer that can be complete and still be bad news, such as a check that found faults."""
+
+    def failed(self) -> bool:
+        """Whether a script should stop here. The CLI then exits 1."""
+        return False
+
+
+class Actor(Record, frozen=True):
+    kind: Literal["person", "agent", "auto"]
+    id: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.id}" if self.id else self.kind
+
+
+PERSON = Actor("person")
+AUTO = Actor("auto")
+
+
+class Event(Record, frozen=True):
+    """A fact in the past tense. Its `tag` is stored, and so never changes."""
+
+    tag: ClassVar[str]
+
+    def describe(self) -> str:
+        """What happened, in a few words, for `ares log`."""
+        return ""
+
+    def actor(self, sender: Actor) -> Actor:
+        """Who the ledger names for this event, given who sent the command."""
+        return sender
+
+    def blobs(self) -> Iterable[str]:
+        """The hashes of the stored content that this event refers to."""
+        return ()
+
+    def trees(self) -> Iterable[str]:
+        """Those blobs that are lists of `TreeFile`, and so refer to further blobs."""
+        return ()
+
+
+class Progress(Record, frozen=True, kw_only=True):
+    """News from a command that is still working."""
+
+    message: str
+    done: int | None = None
+    total: int | None = None
+    lasting: bool = False
+    """Whether the message is worth keeping on screen once the next one arrives."""
+
+
+class StudyFile(NamedTuple):
+    """A file of the study folder that is written from the ledger."""
+
+    path: str
+    render: Callable[["State"], bytes]
+    editable: bool = False
+    """Whether it is an input document, in which a hand edit is a proposal and not a fault."""
+
+
+def timestamp(moment: datetime) -> str:
+    """UTC with three fraction digits, which sorts as text."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

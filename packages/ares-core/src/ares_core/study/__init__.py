@@ -1,0 +1,1 @@
+"""The study itself: its question, its mode and where it stands."""

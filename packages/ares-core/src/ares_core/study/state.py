@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from ares_core.canonical import pretty
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection, State
+from ares_core.records import Record, StudyFile
+from ares_core.refusal import Refusal
+from ares_core.study.events import Autonomy, Mode, StudyCreated
+
+
+class StudyInfo(Record, frozen=True, kw_only=True):
+    v: int
+    id: str
+    question: str
+    mode: Mode
+    autonomy: Autonomy
+    created_at: str
+
+
+class Identity(Projection):
+    reads = (StudyCreated,)
+
+    info: StudyInfo | None = None
+
+    def evolve(self, event: StudyCreated, entry: Entry) -> None:
+        self.info = StudyInfo(v=1, **asdict(event))
+
+
+def study_info(state: State) -> StudyInfo:
+    info = state[Identity].info
+    if info is None:
+        raise Refusal("no_study", "This ledger holds no study.", "Create one with `ares init`.")
+    return info
+
+
+def require_experiment(state: State) -> None:
+    if study_info(state).mode != "experiment":
+        raise Refusal(
+            "survey_study",
+            "This study is a survey, and a study's mode is fixed when it is created.",
+            'Create one for experiments: `ares init DIR --question "..." --mode experiment`.',
+        )
+
+
+def files(entry: Entry) -> Iterator[StudyFile]:
+    yield StudyFile("study.json", lambda state: pretty(study_info(state)))

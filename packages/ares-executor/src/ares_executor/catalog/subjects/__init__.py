@@ -1,0 +1,1 @@
+"""One module for each subject, which declares its `SECTION` and imports nothing of it."""

@@ -1,0 +1,66 @@
+"""Writing files so that a reader sees the old content or the new, and never a part."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PRIVATE = ".ares"
+
+
+def write_whole(
+    path: Path, content: bytes, *, durable: bool = False, via: Path | None = None
+) -> None:
+    """Replace a file. `via` is the folder for the draft, where a kill may leave one behind."""
+    folder = via or path.parent
+    draft = folder / f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def sync(path: Path) -> None:
+    """Force a file, or a folder's list of names, to disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def aside_path(root: Path, name: str) -> Path:
+    """A free place for content that ares replaces, since it destroys nothing of a user's."""
+    (folder := root / PRIVATE / "aside").mkdir(parents=True, exist_ok=True)
+    path = folder / str(len(os.listdir(folder)) + 1) / name
+    while path.exists():
+        path = path.with_name(f"{path.name}~")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for a file's lock. The kernel queues waiters, and frees the lock of a dead holder."""
+    import portalocker
+
+    writable = os.access(path, os.W_OK)
+    with path.open("r+b" if writable else "rb") as file:
+        portalocker.lock(file, portalocker.LOCK_EX if writable else portalocker.LOCK_SH)
+        yield

@@ -1,0 +1,111 @@
+"""One study folder, and the only path by which anything is committed to it."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ares_core.ledger import chain
+from ares_core.ledger.chain import Position
+from ares_core.ledger.entries import VERSION, Entry, Request
+from ares_core.ledger.state import State
+from ares_core.records import Actor, Event, StudyFile, timestamp
+from ares_core.refusal import Refusal
+from ares_executor import catalog
+from ares_executor.folder.blobs import Blobs
+from ares_executor.folder.caches import Caches
+from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
+from ares_executor.folder.ledger import LedgerFile
+
+Decide = Callable[[State], Sequence[Event]]
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+class Store:
+    """Not for sharing between threads: each takes a store of its own, as each process does."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.ledger = LedgerFile(root)
+        self.blobs = Blobs(root)
+        self.caches = Caches(root)
+        self.state = State(self.ledger, snapshot_of=self.caches.load)
+
+    def refresh(self) -> State:
+        """Take in what other writers have added."""
+        if end := self.ledger.trusted_end():
+            self.state.move_to(end)
+        else:
+            # Most likely a writer is at work, and waiting for it beats checking every line.
+            with self.ledger.locked():
+                self.catch_up()
+        return self.state
+
+    def commit(
+        self, decide: Decide, sender: Actor, request: Request | None = None
+    ) -> Sequence[Event]:
+        with self.ledger.locked():
+            self.catch_up()
+            events = decide(self.state)
+            if events:
+                self.append(events, sender, request)
+        return events
+
+    def append(
+        self, events: Sequence[Event], sender: Actor, request: Request | None = None
+    ) -> None:
+        """Commit and publish. The caller holds the lock, and the state is current."""
+        before = self.state.position
+        content, end = chain.seal(before, events, now(), sender, request)
+        self.blobs.keep(events)
+        self.ledger.append(before, content, end)
+        self.state.move_to(end)
+        for file in files_of(self.state.entries(before.offset)):
+            self.publish(file)
+        self.ledger.move_head(end)
+
+    def publish(self, file: StudyFile) -> None:
+        path, content = self.root / file.path, file.render(self.state)
+        write_whole(path, content, durable=file.editable, via=self.root / PRIVATE / "cache")
+
+    def save_caches(self) -> None:
+        self.ledger.save_stamp()
+        self.caches.save_lagging(self.state.snapshots())
+
+    def catch_up(self) -> None:
+        """Move to the ledger's end. The caller holds the lock."""
+        if end := self.ledger.trusted_end():
+            self.state.move_to(end)
+        else:
+            self.check_every_line()
+
+    def check_every_line(self) -> None:
+        head, end = self.ledger.checked_end()
+        self.state.move_to(end)
+        if head != end and os.access(self.root, os.W_OK):
+            self._finish_publishing(head)
+
+    def _finish_publishing(self, head: Position) -> None:
+        """Do what a writer would have done, had it not been killed after its commit."""
+        for file in files_of(self.state.entries(head.offset)):
+            found = read_if_present(self.root / file.path) if file.editable else None
+            if found not in (None, file.render(self.state)):
+                (self.root / file.path).replace(aside_path(self.root, file.path))
+            self.publish(file)
+        self.ledger.move_head(self.state.position)
+
+
+def files_of(entries: Iterable[Entry]) -> Iterable[StudyFile]:
+    """The study files that these entries change."""
+    files: dict[str, StudyFile] = {}
+    for entry in entries:
+        if entry.v == VERSION and (changed_by := catalog.publisher_of(entry.type)):
+            files.update((file.path, file) for file in changed_by(entry))
+    for path in files:
+        # A ledger may come from a stranger, and its names must not lead out of the folder.
+        if path.startswith("/") or ".." in path.split("/"):
+            raise Refusal("unsafe_path", f"The ledger names the file {path!r}.", "Do not use it.")
+    return files.values()

@@ -1,0 +1,61 @@
+"""A machine runs the functions of `ares_executor.onsite`, takes files, and reaches its sockets."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import ParamSpec, Protocol, TypeVar
+
+from ares_core.design.executor import Executor
+from ares_core.refusal import Refusal
+from ares_executor.loops import in_background
+from ares_executor.onsite.errors import OnsiteError
+
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
+
+
+class ExecutorError(Refusal):
+    """The executor cannot do its work just now. This is never a verdict on an attempt."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__("executor_error", message, hint)
+
+
+class Machine(Protocol):
+    async def call(
+        self, function: Callable[Arguments, T], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> T:
+        """Run an onsite function there. Raises `ExecutorError`."""
+
+    async def send(self, files: Mapping[str, Path]) -> None:
+        """Copy local files to the paths that they are listed under."""
+
+    async def local_socket(self, path: str) -> str:
+        """A path here that leads to the unix socket at `path` there."""
+
+    async def close(self) -> None: ...
+
+
+class LocalMachine:
+    async def call(
+        self, function: Callable[Arguments, T], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> T:
+        try:
+            return await in_background(lambda: function(*args, **kwargs))
+        except OnsiteError as error:
+            raise ExecutorError(error.message, error.hint) from None
+        except OSError as error:
+            raise ExecutorError(f"{error}.", "Check the executor's workdir and disk.") from None
+
+    async def send(self, files: Mapping[str, Path]) -> None:
+        await self.call(lambda: [shutil.copyfile(local, there) for there, local in files.items()])
+
+    async def local_socket(self, path: str) -> str:
+        return path
+
+    async def close(self) -> None:
+        """There is no connection to close."""
+
+
+def machine_for(executor: Executor) -> Machine:
+    return LocalMachine()

@@ -1,0 +1,136 @@
+"""Staying with a container that was already created and checked.
+
+The engine remembers the container, so a second warden can take over from one that died, and an
+engine that is away for a while costs nothing.
+"""
+
+from __future__ import annotations
+
+import calendar
+import http.client
+import json
+import os
+import signal
+import socket
+import struct
+import threading
+import time
+from contextlib import closing, suppress
+from typing import Any
+
+from .watch import NotStarted, Watch
+
+_OUTAGE = (OSError, http.client.HTTPException)
+
+
+class _Gone(Exception):
+    """The engine answered, and does not know the container."""
+
+
+class _Container:
+    def __init__(self, engine: str, id: str) -> None:
+        self._engine, self.id = engine, id
+
+    def request(self, method: str, action: str) -> http.client.HTTPResponse:
+        connection = http.client.HTTPConnection("docker")
+        connection.sock = socket.socket(socket.AF_UNIX)
+        connection.sock.connect(self._engine)
+        connection.request(
+            method, f"/containers/{self.id}/{action}", headers={"Connection": "close"}
+        )
+        reply = connection.getresponse()
+        if reply.status == 404:
+            raise _Gone
+        return reply
+
+    def state(self) -> dict[str, Any]:
+        while True:
+            with suppress(*_OUTAGE), closing(self.request("GET", "json")) as reply:
+                if reply.status == 200:
+                    state: dict[str, Any] = json.load(reply)["State"]
+                    return state
+            time.sleep(1)
+
+
+def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
+    container = _Container(spec["container"]["engine"], spec["container"]["id"])
+    try:
+        state = _started(container, watch)
+        deadline = _seconds(state["StartedAt"]) + spec["seconds"]
+        stopped = _follow(container, watch, deadline)
+        state = container.state()
+    except _Gone:
+        return None
+    started_at = _seconds(state["StartedAt"])
+    return {
+        "user": spec["container"]["user"],
+        "containerId": container.id,
+        "startedAt": started_at,
+        "seconds": max(0.0, _seconds(state["FinishedAt"]) - started_at),
+        "exitCode": state["ExitCode"],
+        "stopped": (state["ExitCode"] and (stopped or (state["OOMKilled"] and "out-of-memory")))
+        or None,
+    }
+
+
+def _started(container: _Container, watch: Watch) -> dict[str, Any]:
+    while (state := container.state())["Status"] == "created":
+        if watch.is_cancelled():
+            raise NotStarted("It was cancelled before it started.")
+        with suppress(*_OUTAGE), closing(container.request("POST", "start")) as reply:
+            if reply.status >= 400:
+                raise NotStarted(f"Docker could not start it: {json.load(reply)['message']}")
+    return state
+
+
+def _follow(container: _Container, watch: Watch, deadline: float) -> str | None:
+    """Copy the logs until the container ends, and return why it had to be stopped, if it had."""
+    alarms, alarm_writer = socket.socketpair()
+    alarm_writer.setblocking(False)
+    signal.set_wakeup_fd(alarm_writer.fileno(), warn_on_full_buffer=False)
+    ended = threading.Event()
+
+    def copy() -> None:
+        with suppress(_Gone):
+            _copy_logs(container, watch)
+        ended.set()
+        os.write(alarm_writer.fileno(), b"\0")
+
+    threading.Thread(target=copy, daemon=True).start()
+    stopped = None
+    while not ended.is_set():
+        left = deadline - time.time()
+        if left <= 0 or watch.is_cancelled():
+            with suppress(*_OUTAGE), closing(container.request("POST", "kill")) as reply:
+                if reply.status < 300:
+                    stopped = stopped or ("wall-clock" if left <= 0 else "cancelled")
+        alarms.settimeout(min(left, 1) if left > 0 else 1)
+        with suppress(socket.timeout):
+            alarms.recv(64)
+    return stopped
+
+
+def _copy_logs(container: _Container, watch: Watch) -> None:
+    """A followed stream can end early in silence, so only a pass after the exit is the last."""
+    copies, copied = {1: watch.stdout, 2: watch.stderr}, 0
+    while True:
+        running = container.state()["Running"]
+        action = f"logs?stdout=1&stderr=1&follow={int(running)}"
+        try:
+            with closing(container.request("GET", action)) as reply:
+                frames = 0
+                while reply.status == 200 and len(header := reply.read(8)) == 8:
+                    stream, size = struct.unpack(">BxxxL", header)
+                    chunk, frames = reply.read(size), frames + 1
+                    if frames > copied and stream in copies:
+                        copies[stream].write(chunk)
+                        copied = frames
+            if not running:
+                return
+        except _OUTAGE:
+            time.sleep(1)
+
+
+def _seconds(moment: str) -> float:
+    whole, _, fraction = moment.rstrip("Z").partition(".")
+    return calendar.timegm(time.strptime(whole, "%Y-%m-%dT%H:%M:%S")) + float(f"0.{fraction or 0}")

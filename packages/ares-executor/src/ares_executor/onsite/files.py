@@ -1,0 +1,51 @@
+"""Small file operations that the other modules here share."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from typing import Any
+
+
+def draft_of(path: str) -> str:
+    return f"{path}.{os.urandom(6).hex()}.tmp"
+
+
+def write_json(path: str, value: object, durable: bool = False) -> None:
+    draft = draft_of(path)
+    with open(draft, "w") as file:
+        json.dump(value, file)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+    os.replace(draft, path)
+
+
+def read_json(path: str) -> Any:
+    """None if the file is not there."""
+    try:
+        with open(path) as file:
+            return json.load(file)
+    except FileNotFoundError:
+        return None
+
+
+def make_folder(path: str, mode: int = 0o755) -> None:
+    """Create a folder and its parents, whatever the umask: stages may run as another user."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path)
+        os.chmod(path, mode)
+
+
+def remove_tree(path: str) -> None:
+    """Remove what can be removed, including folders that a stage made read-only."""
+    with suppress(OSError):
+        os.rmdir(path)
+    if os.path.isdir(path) and not os.path.islink(path):
+        import subprocess
+
+        for command in (["chmod", "-R", "u+rwX", path], ["rm", "-rf", path]):
+            subprocess.run(command, stderr=subprocess.DEVNULL)

@@ -1,0 +1,108 @@
+"""Facts about this machine."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import shutil
+import stat
+import subprocess
+from typing import Any
+
+from .errors import OnsiteError
+
+NOBODY = 65534
+_CAP_DAC_READ_SEARCH = 2
+
+
+def stage_user() -> tuple[int, int]:
+    """The uid and gid that stages run as: the user's own, unless that is root."""
+    if os.geteuid() == 0:
+        return NOBODY, NOBODY
+    return os.geteuid(), os.getegid() or NOBODY
+
+
+def can_lend_read_access() -> bool:
+    """Whether root may let an unprivileged process read its files. Containers often forbid it."""
+    with open("/proc/self/status") as status:
+        bounding = next(line for line in status if line.startswith("CapBnd:"))
+    return bool(int(bounding.split()[1], 16) >> _CAP_DAC_READ_SEARCH & 1)
+
+
+def _needs_open_path(sandboxed: bool) -> bool:
+    return not sandboxed and os.geteuid() == 0 and not can_lend_read_access()
+
+
+def default_workdir(sandboxed: bool) -> str:
+    if _needs_open_path(sandboxed):
+        return "/var/lib/ares/work"
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "ares", "work")
+
+
+def prepare_workdir(path: str, sandboxed: bool) -> None:
+    """Create the workdir if need be, and refuse one that other users could read or change."""
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    info = os.stat(path)
+    if info.st_uid != os.geteuid() or stat.S_IMODE(info.st_mode) & 0o067:
+        raise OnsiteError(
+            f"`workdir` {path} must belong to you alone, with mode 0700.",
+            "Name a folder that does not exist yet, or run `chmod 700` on one of your own.",
+        )
+    if _needs_open_path(sandboxed):
+        os.chown(path, 0, NOBODY)
+        os.chmod(path, 0o710)
+
+
+def capacity() -> dict[str, Any]:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return {
+        "cpus": len(affinity(0)) if affinity else os.cpu_count() or 1,
+        "memoryMb": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20,
+        "gpus": _gpus(),
+    }
+
+
+def _gpus() -> list[str]:
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"]
+    listed = subprocess.run(query, capture_output=True, text=True, timeout=20)
+    rows = [line.split(", ") for line in listed.stdout.splitlines() if not listed.returncode]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [row[1] for row in rows if visible is None or set(row) & set(visible.split(","))]
+
+
+def environment_fingerprint(folders: list[str]) -> str:
+    """Changes with the system's release, and with the packages in the declared folders."""
+    facts = [os.uname().sysname, os.uname().machine]
+    if os.path.exists("/etc/os-release"):
+        with open("/etc/os-release") as release:
+            facts += [line for line in release if line.startswith(("ID=", "VERSION_ID="))]
+    for folder in folders or ["/usr/local", "/usr"]:
+        for pattern in ("lib/python*", "lib/python*/*-packages/*-info", "conda-meta/*.json"):
+            found = glob.glob(os.path.join(glob.escape(folder), pattern))
+            facts += sorted(os.path.relpath(path, folder) for path in found)
+    return hashlib.sha256(os.fsencode("\n".join(facts))).hexdigest()
+
+
+def docker_socket() -> str:
+    address = os.environ.get("DOCKER_HOST")
+    if address and not address.startswith("unix://"):
+        raise OnsiteError(
+            "DOCKER_HOST names another machine, which cannot mount this one's folders.",
+            "Unset it, or point it at a unix:// socket.",
+        )
+    usual = [
+        "/var/run/docker.sock",
+        os.path.join(os.environ.get("XDG_RUNTIME_DIR", "/run"), "docker.sock"),
+        os.path.expanduser("~/.docker/run/docker.sock"),
+    ]
+    for path in [address[len("unix://") :]] if address else usual:
+        if os.path.exists(path):
+            return path
+    raise OnsiteError(
+        "No Docker engine was found.",
+        "Start Docker, or use `ares executor set --runtime process`.",
+    )

@@ -1,0 +1,130 @@
+"""Launching a stage at most once, and finding it again.
+
+A stage has a control folder, which alone says where it stands:
+
+    lock          held by its warden for as long as that lives
+    started       written by the warden before the stage's program starts
+    cancel        asks the warden to stop the stage, or never to start it
+    ending.json   written by the warden once the stage and its evidence are complete
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+from .evidence import log_tail, read_start
+from .files import make_folder, read_json, remove_tree, write_json
+from .host import stage_user
+
+_STDERR_TAIL_BYTES = 4096
+_WARDEN = (
+    "import sys; sys.path.append(sys.argv[1]); from onsite.warden import main; main(sys.argv[2])"
+)
+
+
+def warden_command(control: str) -> list[str]:
+    package_parent = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    return [sys.executable, "-IS", "-c", _WARDEN, package_parent, control]
+
+
+def state(control: str) -> str:
+    """`new`, `running`, `ended`, or `abandoned` when its warden died."""
+    with _lock_file(control) as lock:
+        return _resting_state(control) if _try_lock(lock) else "running"
+
+
+def prepare(spec: dict[str, Any]) -> None:
+    """Give a new stage its folders. Its writable one starts empty, whatever was put there."""
+    writable = spec["mounts"][-1]["source"]
+    remove_tree(writable)
+    make_folder(os.path.dirname(spec["logs"]["stdout"]))
+    make_folder(writable, 0o777)  # A rootless engine maps the stage to a uid that we cannot name.
+    if os.geteuid() == 0:
+        os.chown(writable, *stage_user())
+
+
+def launch(control: str, spec: dict[str, Any], resumable: bool = False) -> None:
+    """Start a warden, unless there is or was one. `resumable` lets one follow a dead warden."""
+    with _lock_file(control) as lock:
+        allowed = ("new", "abandoned") if resumable else ("new",)
+        if not _try_lock(lock) or _resting_state(control) not in allowed:
+            return
+        write_json(os.path.join(control, "spec.json"), spec)
+        with open(os.path.join(control, "warden.log"), "ab") as log:
+            warden = subprocess.Popen(
+                warden_command(control),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd="/",
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+    threading.Thread(target=warden.wait, daemon=True).start()
+
+
+def wait(control: str) -> str:
+    """Block while a warden lives, and return the state that it left."""
+    with _lock_file(control) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return _resting_state(control)
+
+
+def ending(control: str, metrics_bytes: int) -> dict[str, Any]:
+    """How an ended stage went, with the end of its stderr and the start of its metrics file."""
+    report: dict[str, Any] = read_json(os.path.join(control, "ending.json"))
+    if "receipt" in report:
+        spec = read_json(os.path.join(control, "spec.json"))
+        tail = log_tail(spec["logs"]["stderr"], _STDERR_TAIL_BYTES)
+        report["stderrTail"] = tail["text"] if tail else ""
+        if metrics_bytes:
+            metrics = os.path.join(spec["mounts"][-1]["source"], "metrics.json")
+            report["metricsFile"] = read_start(metrics, metrics_bytes)
+    return report
+
+
+def warden_log(control: str) -> str:
+    tail = log_tail(os.path.join(control, "warden.log"), 1000)
+    return str(tail["text"]).strip() if tail else ""
+
+
+def cancel(control: str) -> None:
+    with _lock_file(control) as lock:
+        write_json(os.path.join(control, "cancel"), True)
+        is_guarded = not _try_lock(lock)
+        started = read_json(os.path.join(control, "started"))
+        if is_guarded and started:
+            with suppress(ProcessLookupError):
+                os.kill(started["pid"], signal.SIGUSR1)
+        elif not is_guarded and _resting_state(control) == "new":
+            fault = {"reason": "cancelled", "message": "It was cancelled before it started."}
+            write_json(os.path.join(control, "ending.json"), {"fault": fault})
+
+
+def _lock_file(control: str) -> IO[bytes]:
+    make_folder(control)
+    return open(os.path.join(control, "lock"), "ab")
+
+
+def _try_lock(lock: IO[bytes]) -> bool:
+    """Whether no warden is alive. Other callers hold the lock too, but only for an instant."""
+    for pause in (0.001, 0.01, 0.05):
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(pause)
+    return False
+
+
+def _resting_state(control: str) -> str:
+    if os.path.exists(os.path.join(control, "ending.json")):
+        return "ended"
+    return "abandoned" if os.path.exists(os.path.join(control, "started")) else "new"

@@ -1,0 +1,58 @@
+import uuid
+
+from ares_core.ledger.chain import START
+from ares_core.refusal import Refusal
+from ares_core.study.commands import Created, InitStudy
+from ares_core.study.events import StudyCreated
+from ares_core.study.state import study_info
+from ares_executor.folder.files import PRIVATE, sync, write_whole
+from ares_executor.folder.ledger import HEAD, LEDGER
+from ares_executor.folder.store import Store, now
+from ares_executor.session import Caller
+
+_IGNORED = b"cache/\nstaging-*/\nsupervisor.*\n"
+# Git must not convert line ends in a study, since hashes cover exact bytes.
+_ATTRIBUTES = b"* -text\n"
+
+
+def init(caller: Caller, command: InitStudy) -> Created:
+    root = command.dir.expanduser().resolve()
+    store = Store(root)
+    _require_vacant(store)
+    root.mkdir(parents=True, exist_ok=True)
+    store.ledger.path.touch()
+    created = StudyCreated(
+        id=str(uuid.uuid4()),
+        question=command.question,
+        mode=command.mode,
+        autonomy=command.autonomy,
+        created_at=now(),
+    )
+    try:
+        with store.ledger.locked():
+            _require_vacant(store)
+            folders = ["literature/cards", "refs", "paper"]
+            for folder in folders + ["task/evaluator"] * (command.mode == "experiment"):
+                (root / folder).mkdir(parents=True, exist_ok=True)
+            write_whole(root / PRIVATE / ".gitignore", _IGNORED)
+            if not (root / ".gitattributes").exists():
+                write_whole(root / ".gitattributes", _ATTRIBUTES)
+            store.ledger.move_head(START)
+            store.append([created], caller.actor)
+            sync(root)
+        return Created(created=str(root), study=study_info(store.state))
+    finally:
+        store.ledger.close()
+
+
+def _require_vacant(store: Store) -> None:
+    """An empty ledger is what a killed `init` leaves, and may be taken over."""
+    ledger, root = store.ledger, store.root
+    has_lines = (root / LEDGER).exists() and (root / LEDGER).stat().st_size
+    has_head = (root / HEAD).exists() and ledger.head() != START
+    if has_lines or has_head or (root / "study.json").exists():
+        raise Refusal(
+            "study_exists",
+            f"{root} already holds a study.",
+            "Choose another folder, or see where this study stands with `ares status`.",
+        )

@@ -1,0 +1,39 @@
+from msgspec.structs import replace
+
+from ares_core.gates.commands import ApproveGate, ListGates, RejectGate
+from ares_core.gates.decisions import Gate, decide_approve, decide_reject
+from ares_core.gates.state import GateState
+from ares_core.inputs.fields import Invalid
+from ares_core.refusal import listing
+from ares_core.study.state import study_info
+from ares_executor import catalog
+from ares_executor.catalog.declarations import load
+from ares_executor.session import Session
+
+
+def list_gates(session: Session, command: ListGates) -> list[GateState]:
+    kinds = catalog.gate_kinds(study_info(session.state).mode)
+    return [gate_named(session, kind.name).view(session.state) for kind in kinds]
+
+
+def approve(session: Session, command: ApproveGate) -> GateState:
+    gate = gate_named(session, command.gate, approving=True)
+    changes = tuple(gate.changes(session.state))
+    session.commit(lambda state: decide_approve(state, command, gate))
+    return replace(gate.view(session.state), changes=changes)
+
+
+def reject(session: Session, command: RejectGate) -> GateState:
+    gate = gate_named(session, command.gate)
+    session.commit(lambda state: decide_reject(state, command, gate))
+    return gate.view(session.state)
+
+
+def gate_named(session: Session, name: str, *, approving: bool = False) -> Gate:
+    mode = study_info(session.state).mode
+    kinds = {kind.name: kind for kind in catalog.gate_kinds(mode)}
+    if name not in kinds:
+        fault = f"must be a gate of this {mode}, not {name!r}"
+        raise Invalid("gate", fault, f"Use one of: {listing(kinds)}.")
+    gate: Gate = load(kinds[name].gather)(session, approving=approving)
+    return gate

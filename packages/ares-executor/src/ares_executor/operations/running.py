@@ -1,0 +1,104 @@
+"""Starting and stopping attempts."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ares_core.attempts.commands import CancelAttempt, ReconcileAttempts, RunAttempts
+from ares_core.attempts.events import STATUSES, AttemptQueued
+from ares_core.attempts.listing import summary
+from ares_core.attempts.outcomes import decide_cancel
+from ares_core.attempts.queueing import Wanted, decide_queue, wanted_by
+from ares_core.attempts.state import Attempts
+from ares_core.attempts.views import UNSUCCESSFUL, AttemptBatch, AttemptRecord
+from ares_core.design.state import Design
+from ares_core.ledger.state import State
+from ares_core.records import Event
+from ares_core.study.state import require_experiment
+from ares_executor.operations.attempts import record_of
+from ares_executor.operations.design import design_gate
+from ares_executor.operations.executors import survey_site
+from ares_executor.session import Session
+from ares_executor.sources import snapshots_of
+from ares_executor.supervisor.office import ensure_supervisor, has_work
+from ares_executor.supervisor.waiting import supervise_until, wait_for
+
+_CANCEL_WAIT_SECONDS = 15
+_RECONCILE_QUIET_SECONDS = 1
+_RECONCILE_LONGEST_SECONDS = 10
+
+
+def run(session: Session, command: RunAttempts) -> AttemptRecord | AttemptBatch:
+    require_experiment(session.state)
+    session.state[Design].require_protocol()
+    snapshots = snapshots_of(session, command.repo, command.commit)
+    ids, queued = queue(
+        session, lambda state: wanted_by(state, command, snapshots), command.parallel
+    )
+    if command.detach:
+        ensure_supervisor(session.store)
+    else:
+        wait_for(session, ids)
+    return batch_of(session, ids, queued) if command.is_batch else record_of(session, ids[0])
+
+
+def queue(
+    session: Session, wanted: Callable[[State], Sequence[Wanted]], parallel: int | None = None
+) -> tuple[list[str], int]:
+    """Queue what is wanted and missing. Returns every wanted id, and how many of them are new."""
+    gate = design_gate(session, approving=True)
+    sealed = session.state.after(gate.before_approval(session.state))
+    site = survey_site(session, sealed[Design].require_protocol())
+    ids: list[str] = []
+
+    def decide(state: State) -> list[Event]:
+        events, ids[:] = decide_queue(state, wanted(state), gate, site, parallel)
+        return events
+
+    events = session.commit(decide)
+    if not ids:  # A repeated command id skips the decision, and its attempts exist.
+        decide(session.state)
+    return ids, sum(isinstance(event, AttemptQueued) for event in events)
+
+
+def batch_of(session: Session, ids: Sequence[str], queued: int) -> AttemptBatch:
+    attempts = session.state[Attempts]
+    rows = [row for id in ids if (row := attempts.get(id))]
+    counts = Counter(row.status for row in rows)
+    failures = {row.commit: row.id for row in reversed(rows) if row.status in UNSUCCESSFUL}
+    return AttemptBatch(
+        attempts=tuple(summary(attempts, row) for row in rows),
+        totals={status: counts[status] for status in STATUSES},
+        queued=queued,
+        failures=tuple(record_of(session, id) for id in failures.values()),
+    )
+
+
+def cancel(session: Session, command: CancelAttempt) -> AttemptRecord:
+    require_experiment(session.state)
+    session.commit(lambda state: decide_cancel(state, command))
+    attempt = session.state[Attempts].require(command.id).id
+    wait_for(session, [attempt], _CANCEL_WAIT_SECONDS)
+    return record_of(session, attempt)
+
+
+def reconcile(session: Session, command: ReconcileAttempts) -> list[AttemptRecord]:
+    require_experiment(session.state)
+    attempts = session.state[Attempts]
+    before = {id: attempts.require(id).offsets for id in (*attempts.running, *attempts.queued)}
+    began = changed_at = time.monotonic()
+    position = session.state.position
+
+    def has_settled() -> bool:
+        nonlocal changed_at, position
+        now = time.monotonic()
+        if session.state.position != position:
+            changed_at, position = now, session.state.position
+        is_quiet = now - changed_at > _RECONCILE_QUIET_SECONDS
+        return is_quiet or now - began > _RECONCILE_LONGEST_SECONDS or not has_work(session.state)
+
+    supervise_until(session, has_settled)
+    attempts = session.state[Attempts]
+    return [
+        record_of(session, id) for id, was in before.items() if attempts.require(id).offsets != was
+    ]

@@ -1,0 +1,156 @@
+"""`ares verify`: trust nothing in the folder, replay the whole ledger, and compare."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ares_core.ledger.commands import VerifyStudy
+from ares_core.ledger.entries import VERSION
+from ares_core.ledger.events import HeadRestored
+from ares_core.ledger.state import Projection, State
+from ares_core.ledger.views import Difference, Verification
+from ares_core.records import StudyFile
+from ares_core.refusal import Refusal
+from ares_executor import catalog
+from ares_executor.folder.files import aside_path
+from ares_executor.folder.ledger import HEAD
+from ares_executor.folder.store import Store, files_of
+from ares_executor.session import Session
+
+# Folders in which every file is written from the ledger.
+_PROJECTED = ("runs",)
+
+
+def verify(session: Session, command: VerifyStudy) -> Verification:
+    store = Store(session.root)
+    store.state = State(store.ledger)
+    check = _Check(store, repair=command.repair)
+    try:
+        with store.ledger.locked():
+            check.chain(session)
+        # The slow comparison runs while others write. Only what it doubts is looked at again.
+        store.state.fold(*catalog.projections())
+        caches = [cls for cls in catalog.projections() if store.caches.path(cls).exists()]
+        for cls in caches:
+            check.cache(cls)
+        blobs = check.blobs()
+        files = {file.path: file for file in files_of(store.state.entries())}
+        doubted = [file for file in files.values() if not check.matches(file)]
+        strangers = [path for path in _projected_paths(store.root) if path not in files]
+        checked_to = store.state.position.offset
+        with store.ledger.locked():
+            store.catch_up()
+            files.update((file.path, file) for file in files_of(store.state.entries(checked_to)))
+            for file in doubted:
+                check.file(files[file.path])
+            for path in strangers:
+                if path not in files:
+                    check.found(path, "is not in the ledger", move=True)
+    finally:
+        store.ledger.close()
+    return Verification(
+        ok=all(difference.repaired for difference in check.differences),
+        head=store.state.position,
+        files=len(files),
+        blobs=blobs,
+        caches=len(caches),
+        differences=tuple(check.differences),
+        notes=tuple(check.notes),
+    )
+
+
+class _Check:
+    def __init__(self, store: Store, *, repair: bool) -> None:
+        self.store = store
+        self.repair = repair
+        self.differences: list[Difference] = []
+        self.notes: list[str] = []
+
+    def found(
+        self, path: str, problem: str, *, move: bool = False, can_repair: bool = True
+    ) -> None:
+        root, moved_to = self.store.root, None
+        if self.repair and move:
+            moved_to = str((root / path).replace(aside_path(root, path)).relative_to(root))
+        repaired = self.repair and can_repair
+        self.differences.append(
+            Difference(path=path, problem=problem, repaired=repaired, moved_to=moved_to)
+        )
+
+    def chain(self, session: Session) -> None:
+        store = self.store
+        if self.repair and store.ledger.head() is None:
+            end = store.ledger.check_chain()
+            store.state.move_to(end)
+            store.append([HeadRestored(lines=end.lines)], session.actor)
+            self.found(HEAD, "was missing or damaged")
+        else:
+            store.check_every_line()
+
+    def cache(self, cls: type[Projection]) -> None:
+        store, path = self.store, self.store.caches.path(cls)
+        try:
+            snapshot = store.caches.read(cls)
+            cached = State(store.ledger, store.state.position, lambda _: snapshot)[cls]
+            if cached.encode() == store.state[cls].encode():
+                return
+        except (ValueError, LookupError):
+            problem = "is damaged"
+        else:
+            problem = "differs from a fresh replay"
+        if self.repair:
+            path.unlink()
+        self.found(str(path.relative_to(store.root)), problem)
+
+    def blobs(self) -> int:
+        store, kinds = self.store, catalog.event_kinds()
+        digests: set[str] = set()
+        for entry in store.state.entries():
+            if entry.v != VERSION or entry.type not in kinds:
+                continue
+            event = entry.event(kinds[entry.type])
+            if isinstance(event, HeadRestored):
+                self.notes.append(f"On {entry.at}, {event.describe()}.")
+            try:
+                digests |= store.blobs.referred_to([event])
+            except Refusal:  # A list of files is itself damaged, and is named below.
+                digests.update(event.trees())
+        for digest in sorted(digests):
+            path = store.blobs.path(digest)
+            if not path.exists() or _sha256_of(path) != digest:
+                problem = "was edited" if path.exists() else "is missing"
+                name = str(path.relative_to(store.root))
+                self.found(name, f"{problem}; restore it from a copy", can_repair=False)
+        return len(digests)
+
+    def matches(self, file: StudyFile) -> bool:
+        path = self.store.root / file.path
+        return path.is_file() and path.read_bytes() == file.render(self.store.state)
+
+    def file(self, file: StudyFile) -> None:
+        if self.matches(file):
+            return
+        is_there = os.path.lexists(self.store.root / file.path)
+        if is_there and file.editable:
+            self.notes.append(
+                f"{file.path} has an edit that awaits approval; see `ares gate list`."
+            )
+            return
+        self.found(
+            file.path, "differs from the ledger" if is_there else "is missing", move=is_there
+        )
+        if self.repair:
+            self.store.publish(file)
+
+
+def _projected_paths(root: Path) -> Iterator[str]:
+    for name in _PROJECTED:
+        for folder, _, files in os.walk(root / name):
+            prefix = os.path.relpath(folder, root)
+            yield from (f"{prefix}/{file}" for file in sorted(files) if not file.startswith("."))
+
+
+def _sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,17 @@
+"""The ways to run a stage. `contract` says what each of them promises."""
+
+from pathlib import Path
+
+from ares_core.design.executor import Executor
+from ares_executor.machines import Machine
+from ares_executor.runtimes.contract import Runtime
+
+
+def runtime_for(executor: Executor, machine: Machine, study: Path) -> Runtime:
+    if executor.runtime == "docker":
+        from ares_executor.runtimes.docker import DockerRuntime
+
+        return DockerRuntime(executor, machine, study)
+    from ares_executor.runtimes.process import ProcessRuntime
+
+    return ProcessRuntime(executor, machine, study)

@@ -1,0 +1,46 @@
+"""The machines and runtimes in use, so that all attempts share one connection to each."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Self, TypeVar
+
+from ares_core.design.executor import Executor
+from ares_executor.loops import run_to_end
+from ares_executor.machines import Machine, machine_for
+from ares_executor.runtimes import runtime_for
+from ares_executor.runtimes.contract import Runtime
+
+T = TypeVar("T")
+
+
+class Runtimes:
+    def __init__(self, study: Path) -> None:
+        self._study = study
+        self._machines: dict[str, Machine] = {}
+        self._runtimes: dict[Executor, Runtime] = {}
+
+    def __getitem__(self, executor: Executor) -> Runtime:
+        if executor.machine not in self._machines:
+            self._machines[executor.machine] = machine_for(executor)
+        if executor not in self._runtimes:
+            machine = self._machines[executor.machine]
+            self._runtimes[executor] = runtime_for(executor, machine, self._study)
+        return self._runtimes[executor]
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(runtime.close() for runtime in self._runtimes.values()))
+        await asyncio.gather(*(machine.close() for machine in self._machines.values()))
+
+
+def with_runtime(study: Path, executor: Executor, work: Callable[[Runtime], Awaitable[T]]) -> T:
+    """Connect, do one thing and disconnect."""
+
+    async def connected() -> T:
+        async with Runtimes(study) as runtimes:
+            return await work(runtimes[executor])
+
+    return run_to_end(connected())

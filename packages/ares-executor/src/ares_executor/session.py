@@ -1,0 +1,87 @@
+"""What an operation's handler is given."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ares_core.ledger.entries import Request
+from ares_core.ledger.requests import was_committed
+from ares_core.ledger.state import State
+from ares_core.records import Actor, Event, Progress
+from ares_core.refusal import Refusal
+from ares_executor.folder.files import read_if_present
+from ares_executor.folder.fingerprints import Fingerprints
+from ares_executor.folder.store import Decide, Store
+
+Listener = Callable[[Progress], None]
+
+
+class Caller:
+    """The sender of a command that needs no study."""
+
+    def __init__(self, actor: Actor, listener: Listener | None = None) -> None:
+        self.actor = actor
+        self.listener = listener
+
+    def report(self, progress: Progress) -> None:
+        if self.listener:
+            self.listener(progress)
+
+
+class Session(Caller):
+    """One command's access to a study.
+
+    A handler gathers facts from the world while no lock is held, passes `commit` a pure decision,
+    and returns a view of `state`.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        actor: Actor,
+        listener: Listener | None = None,
+        request: Request | None = None,
+    ) -> None:
+        super().__init__(actor, listener)
+        self.store = store
+        self.root: Path = store.root
+        self.blobs = store.blobs
+        self.fingerprints = Fingerprints(store.root)
+        self._request = request
+        self._is_current = False
+
+    @property
+    def state(self) -> State:
+        """The study as of the first look, or of the latest `commit` or `refresh`."""
+        return self.store.state if self._is_current else self.refresh()
+
+    def refresh(self) -> State:
+        state = self.store.refresh()
+        self._is_current = True
+        return state
+
+    def commit(self, decide: Decide) -> Sequence[Event]:
+        """Lock, catch up, decide, append and publish. A command's id marks its first commit."""
+        request = self._request
+        searched = self.state.position.offset
+        repeated = bool(request and was_committed(self.state, request, since=0))
+
+        def decide_once(state: State) -> Sequence[Event]:
+            if request and (repeated or was_committed(state, request, since=searched)):
+                self._request = None
+                return ()
+            return decide(state)
+
+        events = self.store.commit(decide_once, self.actor, request)
+        if events:
+            self._request = None
+        return events
+
+    def read_text(self, path: str) -> str | None:
+        """A file of the study, if it is there."""
+        content = read_if_present(self.root / path)
+        try:
+            return None if content is None else content.decode()
+        except UnicodeDecodeError:
+            raise Refusal(
+                "bad_document", f"{path} is not UTF-8 text.", "Save it as UTF-8."
+            ) from None

@@ -1,0 +1,164 @@
+"""The library's entry points. The CLI and the MCP server use nothing else."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast, get_args, get_origin
+
+import msgspec
+
+from ares_core.canonical import sha256
+from ares_core.inputs.fields import Command
+from ares_core.inputs.rules import Text
+from ares_core.ledger.entries import Request
+from ares_core.records import Actor
+from ares_core.refusal import Refusal
+from ares_executor import catalog
+from ares_executor.actors import detect_actor
+from ares_executor.folder.ledger import HEAD, LEDGER
+from ares_executor.folder.store import Store
+from ares_executor.session import Caller, Listener, Session
+
+Answer = TypeVar("Answer")
+
+
+class Study:
+    """A study folder. One object may be shared by threads, and stays warm between commands."""
+
+    def __init__(self, root: Path, actor: Actor) -> None:
+        self.root = root
+        self.actor = actor
+        self._idle_stores: list[Store] = []
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], actor: Actor | None = None) -> Self:
+        """Without `actor`, the environment says whether a person or an agent is sending."""
+        with _refusing_os_errors():
+            root = Path(path).expanduser().resolve()
+            if (root / LEDGER).is_file():
+                return cls(root, actor or detect_actor())
+            if is_study(root):
+                raise Refusal(
+                    "ledger_missing", f"{root} has lost its {LEDGER}.", "Restore it from a copy."
+                )
+        raise Refusal(
+            "no_study",
+            f"{path} is not a study: it has no {LEDGER}.",
+            'Check the path, or create a study with `ares init DIR --question "..."`.',
+        )
+
+    @classmethod
+    def around(cls, folder: Path, actor: Actor | None = None) -> Self:
+        """The study that `folder` is in."""
+        for parent in (folder, *folder.parents):
+            if is_study(parent):
+                return cls.open(parent, actor)
+        raise Refusal(
+            "no_study",
+            "No study was named, and the current folder is not inside one.",
+            'Give the study\'s folder, or create one with `ares init DIR --question "..."`.',
+        )
+
+    def send(
+        self,
+        command: Command[Answer],
+        *,
+        command_id: str | None = None,
+        on_progress: Listener | None = None,
+    ) -> Answer:
+        """Carry out a command, or raise `Refusal`. A repeated `command_id` gets its first reply."""
+        operation = catalog.operation_for(command)
+        if not operation.needs_study:
+            return send(command, actor=self.actor, on_progress=on_progress)
+        if command_id is None:
+            with self.session(on_progress) as session:
+                return cast(Answer, operation.handle(session, command))
+        return self._send_once(command, command_id, on_progress)
+
+    async def send_async(
+        self,
+        command: Command[Answer],
+        *,
+        command_id: str | None = None,
+        on_progress: Listener | None = None,
+    ) -> Answer:
+        import asyncio
+
+        return await asyncio.to_thread(
+            self.send, command, command_id=command_id, on_progress=on_progress
+        )
+
+    @contextmanager
+    def session(
+        self, on_progress: Listener | None = None, request: Request | None = None
+    ) -> Iterator[Session]:
+        """Direct access to the state and the commit path, for a tool with events of its own."""
+        try:
+            store = self._idle_stores.pop()
+        except IndexError:
+            store = Store(self.root)
+        session = Session(store, self.actor, on_progress, request)
+        try:
+            with _refusing_os_errors():
+                yield session
+                # Only after success, so that a refusal leaves the folder byte for byte as it was.
+                store.save_caches()
+                session.fingerprints.save()
+        finally:
+            store.blobs.discard_staged()
+            store.ledger.close()
+            self._idle_stores.append(store)
+
+    def _send_once(
+        self, command: Command[Answer], command_id: str, on_progress: Listener | None
+    ) -> Answer:
+        from ares_core.inputs.fields import checked
+        from ares_executor.folder.replies import first_reply, keep_reply
+
+        operation = catalog.operation_for(command)
+        request = Request(checked("commandId", command_id, str, Text(200)), sha256(repr(command)))
+        with self.session(on_progress, request) as session:
+            if reply := first_reply(self.root, request):
+                answer_type: Any = operation.answer_type
+                arms = () if get_origin(answer_type) is list else get_args(answer_type)
+                answer_type = next((arm for arm in arms if arm.__name__ == reply.type), answer_type)
+                return cast(Answer, msgspec.json.decode(reply.value, type=answer_type))
+            answer = operation.handle(session, command)
+            if operation.writes:
+                keep_reply(self.root, request, answer)
+        return cast(Answer, answer)
+
+
+def send(
+    command: Command[Answer], *, actor: Actor | None = None, on_progress: Listener | None = None
+) -> Answer:
+    """Carry out a command that needs no study, such as `InitStudy`."""
+    operation = catalog.operation_for(command)
+    if operation.needs_study:
+        raise Refusal(
+            "no_study",
+            f"{type(command).__name__} needs a study.",
+            "Use `Study.open(path).send(command)`.",
+        )
+    with _refusing_os_errors():
+        return cast(Answer, operation.handle(Caller(actor or detect_actor(), on_progress), command))
+
+
+def is_study(folder: Path) -> bool:
+    return os.path.isfile(folder / LEDGER) or os.path.isfile(folder / HEAD)
+
+
+@contextmanager
+def _refusing_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        raise Refusal(
+            "disk_full" if is_full else "file_error",
+            f"{place}{error.strerror or error}.",
+            "Free some space and try again." if is_full else "Check the path and its permissions.",
+        ) from error

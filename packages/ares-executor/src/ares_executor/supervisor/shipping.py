@@ -1,0 +1,36 @@
+"""Putting snapshots and evaluators on the executor, once for each content."""
+
+import asyncio
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from ares_core.trees import TreeFile
+from ares_executor.folder.blobs import Blobs
+from ares_executor.machines import Machine
+from ares_executor.onsite import trees
+from ares_executor.onsite.files import draft_of
+
+
+class Shipper:
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._turns: defaultdict[Machine, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def ship(
+        self, machine: Machine, tree: str, list_files: Callable[[], Sequence[TreeFile]]
+    ) -> None:
+        if await machine.call(trees.is_intact, tree):
+            return
+        async with self._turns[machine]:
+            if await machine.call(trees.is_intact, tree):
+                return
+            files, store = list_files(), posixpath.join(posixpath.dirname(tree), "blobs")
+            digests = sorted({file.sha256 for file in files})
+            missing = await machine.call(trees.missing_blobs, store, digests)
+            arrivals = {digest: draft_of(f"{store}/{digest}") for digest in missing}
+            await machine.send({path: self._blobs.path(each) for each, path in arrivals.items()})
+            await machine.call(trees.accept_blobs, store, arrivals)
+            await machine.call(trees.build, store, tree, [msgspec.to_builtins(f) for f in files])

@@ -1,0 +1,28 @@
+import os
+
+import hypothesis
+import pytest
+
+from ares_executor.actors import AGENT_VARIABLES
+from support.lab import Lab
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path_factory, monkeypatch):
+    """No test sees the real home folder, the user's git settings or the agent that runs it."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for name in list(os.environ):
+        if name in AGENT_VARIABLES or name.startswith(("XDG_", "AGENTHUB_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """An approved experiment with a repository, ready for attempts."""
+    return Lab(tmp_path).designed()
