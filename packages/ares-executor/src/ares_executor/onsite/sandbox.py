@@ -133,7 +133,7 @@ def _without_root(sandboxed: bool) -> list[str]:
 
 
 def probe(spec: dict[str, Any], workdir: str, programs: list[str]) -> str:
-    """Start a shell as a stage would start, look for `programs`, and return the sandbox's version."""
+    """Start a shell as a stage would start, look for `programs`, and name the sandbox."""
     home = os.path.realpath(os.path.expanduser("~"))
     for folder in spec["environment"]:
         if not os.path.isdir(folder):
