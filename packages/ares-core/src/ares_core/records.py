@@ -66,11 +66,18 @@ class Progress(Record, frozen=True, kw_only=True):
     """Whether the message is worth keeping on screen once the next one arrives."""
 
 
+class Blob(NamedTuple):
+    """Content that the study stores under its hash."""
+
+    sha256: str
+
+
 class StudyFile(NamedTuple):
     """A file of the study folder that is written from the ledger."""
 
     path: str
-    render: Callable[["State"], bytes]
+    render: Callable[["State"], bytes | Blob | None]
+    """Its content, or None once a later event has withdrawn the file."""
     editable: bool = False
     """Whether it is an input document, in which a hand edit is a proposal and not a fault."""
 

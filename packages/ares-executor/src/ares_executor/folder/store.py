@@ -9,7 +9,7 @@ from ares_core.ledger import chain
 from ares_core.ledger.chain import Position
 from ares_core.ledger.entries import VERSION, Entry, Request
 from ares_core.ledger.state import State
-from ares_core.records import Actor, Event, StudyFile, timestamp
+from ares_core.records import Actor, Blob, Event, StudyFile, timestamp
 from ares_core.refusal import Refusal
 from ares_executor import catalog
 from ares_executor.folder.blobs import Blobs
@@ -67,9 +67,16 @@ class Store:
             self.publish(file)
         self.ledger.move_head(end)
 
+    def content_of(self, file: StudyFile) -> bytes | None:
+        content = file.render(self.state)
+        return self.blobs.read(content.sha256) if isinstance(content, Blob) else content
+
     def publish(self, file: StudyFile) -> None:
-        path, content = self.root / file.path, file.render(self.state)
-        write_whole(path, content, durable=file.editable, via=self.root / PRIVATE / "cache")
+        path, content = self.root / file.path, self.content_of(file)
+        if content is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_whole(path, content, durable=file.editable, via=self.root / PRIVATE / "cache")
 
     def save_caches(self) -> None:
         self.ledger.save_stamp()
@@ -92,7 +99,7 @@ class Store:
         """Do what a writer would have done, had it not been killed after its commit."""
         for file in files_of(self.state.entries(head.offset)):
             found = read_if_present(self.root / file.path) if file.editable else None
-            if found not in (None, file.render(self.state)):
+            if found not in (None, self.content_of(file)):
                 (self.root / file.path).replace(aside_path(self.root, file.path))
             self.publish(file)
         self.ledger.move_head(self.state.position)

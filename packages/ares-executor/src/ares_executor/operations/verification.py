@@ -10,7 +10,7 @@ from ares_core.ledger.entries import VERSION
 from ares_core.ledger.events import HeadRestored
 from ares_core.ledger.state import Projection, State
 from ares_core.ledger.views import Difference, Verification
-from ares_core.records import StudyFile
+from ares_core.records import Blob, StudyFile
 from ares_core.refusal import Refusal
 from ares_executor import catalog
 from ares_executor.folder.files import aside_path
@@ -125,8 +125,12 @@ class _Check:
         return len(digests)
 
     def matches(self, file: StudyFile) -> bool:
-        path = self.store.root / file.path
-        return path.is_file() and path.read_bytes() == file.render(self.store.state)
+        path, content = self.store.root / file.path, file.render(self.store.state)
+        if content is None:
+            return not os.path.lexists(path)
+        if isinstance(content, Blob):
+            return path.is_file() and _sha256_of(path) == content.sha256
+        return path.is_file() and path.read_bytes() == content
 
     def file(self, file: StudyFile) -> None:
         if self.matches(file):
