@@ -25,7 +25,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 format: $(READY)
-	$(BIN)/ruff check --fix --exit-zero --quiet .
+	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
 
 pin: $(READY)

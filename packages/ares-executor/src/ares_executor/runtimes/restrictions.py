@@ -36,10 +36,8 @@ def container_config(plan: StagePlan, user: str) -> dict[str, Any]:
             "NanoCpus": round(plan.limits.cpus * 1e9),
             "PidsLimit": plan.limits.pids_limit,
             "DeviceRequests": gpus,
-            "LogConfig": {
-                "Type": "local",
-                "Config": {"max-size": "256m", "max-file": "2", "compress": "false"},
-            },
+            # The `local` driver is leaner, but loses the line feed after a long line.
+            "LogConfig": {"Type": "json-file", "Config": {"max-size": "256m", "max-file": "2"}},
             "Mounts": [
                 {
                     "Type": "bind",

@@ -1,0 +1,216 @@
+"""What every machine and runtime pair must do."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+
+from ares_core.attempts.commands import CancelAttempt, ReconcileAttempts, ShowAttempt, ShowLogs
+from ares_core.design.commands import CheckExecutor
+from support.lab import EVALUATOR, LIMITS, answering, eventually
+from support.processes import kill, pids_with, supervisors_of, wardens_of
+
+
+def stdout_of(lab, record, stage="candidate"):
+    return lab.send(ShowLogs(id=record.id, stage=stage, stream="stdout")).logs[0].text
+
+
+def unique_sleep():
+    """A command that only this test's stage runs, so that its processes can be found."""
+    return ["sleep", str(10**6 + int.from_bytes(os.urandom(3)))]
+
+
+def sleepers(sleep):
+    return pids_with("\0".join(sleep))
+
+
+def test_the_evaluator_scores_what_the_candidate_wrote(any_lab):
+    lab = any_lab()
+
+    record = lab.run_script("echo out; echo err >&2;" + answering("ARES_SEED * 7"), seed=3)
+
+    assert (record.status, record.metrics[0].value) == ("succeeded", 21)
+    assert record.outputs[0].sha256 == hashlib.sha256(b"21\n").hexdigest()
+    assert Path(record.outputs[0].path).read_text() == "21\n"
+    logs = lab.send(ShowLogs(id=record.id, stage="candidate")).logs
+    assert [(log.stream, log.text) for log in logs] == [("stdout", "out\n"), ("stderr", "err\n")]
+
+
+def test_stages_run_without_root_and_without_the_users_variables(any_lab, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "hunter2")
+    lab = any_lab("id -u; id -G; env;" + EVALUATOR, candidate={"env": {"RATE": "a b $(c)"}})
+
+    record = lab.run_script("id -u; id -G; env; echo x > /dev/stderr &&" + answering(1))
+
+    candidate, evaluator = stdout_of(lab, record), stdout_of(lab, record, "evaluator")
+    assert record.status == "succeeded"
+    for text in (candidate, evaluator):
+        uid, groups = text.splitlines()[:2]
+        assert "0" not in (uid, *groups.split())
+        assert "hunter2" not in text
+        assert "ARES_SEED=1" in text
+    assert "RATE=a b $(c)" in candidate
+    assert "RATE=" not in evaluator
+    assert not lab.send(CheckExecutor()).user.startswith("0:")
+
+
+def test_arguments_reach_the_program_as_plain_text(any_lab):
+    words = ["two words", "$(echo no)", "it's", '"; exit 1', ""]
+    lab = any_lab(candidate={"command": ["sh", "candidate.sh", *words]})
+
+    record = lab.run_script("printf '[%s]' \"$@\";" + answering(1))
+
+    assert stdout_of(lab, record) == "".join(f"[{word}]" for word in words)
+
+
+def test_a_crash_is_a_result_with_its_cause_and_stderr(any_lab):
+    record = any_lab().run_script("echo 'ValueError: bad rate' >&2; exit 3")
+
+    assert (record.status, record.reason) == ("failed", "candidate-exit")
+    assert record.stages["candidate"].exit_code == 3
+    assert record.stderr_tail == "ValueError: bad rate\n"
+    assert "evaluator" not in record.stages
+
+
+def test_a_score_that_the_candidate_writes_is_no_result(any_lab):
+    forge = 'for d in "$ARES_OUT" /result "$ARES_OUT/../result"; do mkdir -p "$d";'
+    forge += ' echo \'{"score": 99}\' > "$d/metrics.json"; done; true'
+
+    record = any_lab("true").run_script(forge)
+
+    assert (record.status, record.reason, record.metrics) == ("failed", "missing-metrics", ())
+
+
+@pytest.mark.parametrize("make", ["ln -s /eval/evaluate.sh", "mkfifo"])
+def test_links_and_special_files_never_reach_the_evaluator(any_lab, make):
+    record = any_lab().run_script(f'{make} "$ARES_OUT/answer"')
+
+    assert (record.status, record.reason) == ("failed", "invalid-artifact")
+    assert "evaluator" not in record.stages
+
+
+def test_a_deadline_ends_the_whole_tree_while_ares_is_gone(any_lab):
+    lab, sleep = any_lab(limits=LIMITS | {"wallSeconds": 2}), unique_sleep()
+    queued = lab.run_script("setsid {0} {1} & {0} {1}".format(*sleep), detach=True)
+    eventually(lambda: len(sleepers(sleep)) >= 2)
+    kill(supervisors_of(lab))
+
+    eventually(lambda: not sleepers(sleep))
+
+    lab.send(ReconcileAttempts())
+    lab.settled()
+    assert lab.send(ShowAttempt(id=queued.id)).reason == "wall-clock"
+
+
+def test_a_cancel_ends_the_whole_tree(any_lab):
+    lab, sleep = any_lab(), unique_sleep()
+    queued = lab.run_script("setsid {0} {1} & {0} {1}".format(*sleep), detach=True)
+    eventually(lambda: len(sleepers(sleep)) >= 2)
+
+    record = lab.send(CancelAttempt(id=queued.id, reason="wrong commit"))
+
+    assert (record.status, record.reason) == ("cancelled", "wrong commit")
+    assert not sleepers(sleep)
+
+
+def test_nothing_outlives_a_stage_that_ends_by_itself(any_lab):
+    sleep = unique_sleep()
+
+    record = any_lab().run_script("setsid {} {} & sleep 0.2;".format(*sleep) + answering(1))
+
+    assert record.status == "succeeded"
+    assert not sleepers(sleep)
+
+
+def test_a_killed_supervisor_neither_fails_a_stage_nor_runs_it_twice(any_lab):
+    lab = any_lab()
+    script = 'echo 1 >> "$ARES_OUT/answer"; until [ -e "$ARES_OUT/go" ]; do sleep 0.05; done'
+    queued = lab.run_script(script, detach=True)
+    output = Path(queued.paths.output)
+    eventually((output / "answer").exists)
+
+    kill(supervisors_of(lab))
+    lab.send(ReconcileAttempts())
+    (output / "go").touch()
+
+    assert lab.settled().attempts[0].metrics == {"score": 1}
+
+
+def test_a_killed_warden_never_leaves_an_attempt_running_for_ever(any_lab):
+    lab = any_lab()
+    queued = lab.run_script(answering(5) + "sleep 2", detach=True)
+    eventually((Path(queued.paths.output) / "answer").exists)
+
+    kill(wardens_of(lab))
+
+    attempt = lab.settled().attempts[0]
+    engine_remembers = queued.executor.runtime == "docker"
+    assert attempt.status == ("succeeded" if engine_remembers else "unknown")
+
+
+def test_a_flood_of_logs_is_cut_in_the_middle_and_fails_nothing(any_lab):
+    lab = any_lab()
+
+    record = lab.run_script("head -c 18000000 /dev/zero; echo the end;" + answering(1))
+
+    log = record.stages["candidate"].evidence.logs["stdout"]
+    assert (record.status, log.truncated, log.bytes) == ("succeeded", True, 16 * 2**20)
+    assert stdout_of(lab, record).endswith("the end\n")
+
+
+def test_passing_the_memory_limit_is_named(any_lab):
+    lab = any_lab(limits=LIMITS | {"memoryMb": 32})
+
+    record = lab.run_script("x=$(head -c 100000000 /dev/zero | tr '\\0' x); sleep 20")
+
+    assert (record.status, record.reason) == ("failed", "out-of-memory")
+
+
+def test_a_stage_cannot_change_the_files_that_later_attempts_run(any_lab):
+    lab = any_lab()
+    commit = lab.commit(
+        answering(1) + "chmod u+w candidate.sh; echo 'exit 9' >> candidate.sh; exit 0"
+    )
+
+    batch = lab.run(commit, seed=[1, 2], parallel=1)
+
+    assert [attempt.status for attempt in batch.attempts] == ["succeeded"] * 2
+
+
+def test_a_candidate_sees_no_evaluator_study_workdir_or_home(sandboxed_lab):
+    lab = sandboxed_lab()
+    (Path.home() / "secret").touch()
+    places = ["/eval", "/result", lab.root, lab.workdir, Path.home(), "/etc/shadow"]
+    script = "".join(f'[ -e "{place}" ] && echo "{place}";' for place in places)
+
+    record = lab.run_script(script + answering(1))
+
+    assert stdout_of(lab, record) == ""
+    assert record.sealing.candidate_has_no_evaluator
+
+
+def test_only_the_output_and_scratch_folders_are_writable(sandboxed_lab):
+    def touching(*places):
+        return "".join(f"touch {place}/x 2>/dev/null && echo {place};" for place in places)
+
+    lab = sandboxed_lab(touching("/eval", "/candidate", "/result") + EVALUATOR)
+
+    record = lab.run_script(
+        touching("", "/bin", "/etc", "/workspace", "/out", "/tmp") + answering(1)
+    )
+
+    assert stdout_of(lab, record).split() == ["/out", "/tmp"]
+    assert stdout_of(lab, record, "evaluator").split() == ["/result"]
+
+
+def test_a_stage_has_no_network_and_no_privileges(sandboxed_lab):
+    lab = sandboxed_lab()
+    script = "grep -E 'CapEff|CapPrm|NoNewPrivs' /proc/self/status; tail -n +3 /proc/net/dev;"
+
+    record = lab.run_script(script + "tail -n +2 /proc/net/route;" + answering(1))
+
+    permitted, effective, no_new, *interfaces = stdout_of(lab, record).splitlines()
+    assert int(permitted.split()[1], 16) == int(effective.split()[1], 16) == 0
+    assert no_new.split()[1] == "1"
+    assert [line.split(":")[0].strip() for line in interfaces] == ["lo"]

@@ -1,0 +1,75 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from ares_core import Refusal
+from ares_core.attempts.commands import ShowLogs
+from ares_core.design.commands import CheckExecutor, SetExecutor
+from support.lab import LIMITS, Lab, answering
+from support.programs import need_sandbox
+
+
+def test_a_declared_virtualenv_works_with_the_python_it_was_made_from(tmp_path):
+    need_sandbox()
+    executor = {"runtime": "process", "environment": sys.prefix}
+    lab = Lab(tmp_path).designed(executor=executor)
+
+    record = lab.run_script('python -c "import attrs; print(42)" > "$ARES_OUT/answer"')
+
+    assert record.metrics[0].value == 42
+
+
+def test_a_program_that_no_stage_could_find_is_refused_with_the_fix(tmp_path):
+    lab = Lab(tmp_path).designed(candidate={"command": ["python9"]})
+
+    with pytest.raises(Refusal, match=r"`python9`.*--environment"):
+        lab.run_script("")
+
+
+def test_an_environment_that_holds_the_study_is_refused(tmp_path):
+    need_sandbox()
+    lab = Lab(tmp_path).designed(executor={"runtime": "process", "environment": tmp_path})
+
+    with pytest.raises(Refusal, match="holds the study"):
+        lab.send(CheckExecutor())
+
+
+def test_the_default_workdir_is_private_to_the_user(lab):
+    workdir = Path(lab.send(SetExecutor(runtime="process")).workdir)
+
+    assert workdir.is_relative_to(Path.home().resolve())
+    assert workdir.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_workdir_that_others_can_read_is_refused(lab, tmp_path):
+    (tmp_path / "open").mkdir()
+    (tmp_path / "open").chmod(0o755)
+
+    with pytest.raises(Refusal, match="0700"):
+        lab.send(SetExecutor(workdir=tmp_path / "open"))
+
+
+def test_too_many_processes_end_the_stage(tmp_path):
+    lab = Lab(tmp_path).designed(limits=LIMITS | {"pidsLimit": 4})
+
+    record = lab.run_script("for i in 1 2 3 4 5 6 7 8; do sleep 20 & done; wait")
+
+    assert record.reason == "pids-limit"
+
+
+def test_an_evaluator_edited_in_the_workdir_is_replaced_by_the_approved_one(lab):
+    commit = lab.commit(answering(1))
+    copy = Path(lab.run(commit, seed=1).paths.evaluator) / "evaluate.sh"
+    copy.chmod(0o755)
+    copy.write_text('echo \'{"score": 99}\' > "$ARES_RESULT/metrics.json"')
+
+    assert lab.run(commit, seed=2).metrics[0].value == 1
+
+
+def test_an_edited_log_is_not_shown_as_the_recorded_one(lab):
+    record = lab.run_script("echo real;" + answering(1))
+    Path(record.stages["candidate"].evidence.logs["stdout"].path).write_text("forged\n")
+
+    with pytest.raises(Refusal, match="not the log that was recorded"):
+        lab.send(ShowLogs(id=record.id))

@@ -1,0 +1,33 @@
+"""Finding the processes that a test's own study started."""
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from support.programs import need
+
+
+def pids_with(*words):
+    need(Path("/proc/self/cmdline").exists(), "there is no /proc")
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            arguments = path.read_bytes().decode(errors="replace")
+            if all(str(word) in arguments for word in words):
+                found.append(int(path.parent.name))
+    return found
+
+
+def supervisors_of(lab):
+    return pids_with("ares_executor.supervisor", lab.root)
+
+
+def wardens_of(lab):
+    return pids_with("onsite.warden", lab.workdir)
+
+
+def kill(pids):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
