@@ -1,0 +1,1 @@
+"""The statistics behind every comparison. Importing scipy would cost several whole commands."""
