@@ -1,0 +1,1 @@
+"""The MCP server. Its tools are generated from the catalog; none has code of its own."""

@@ -1,0 +1,51 @@
+import attrs
+
+from ares_core.inputs.fields import Command
+from ares_core.records import Record
+
+
+class CommandEntry(Record, frozen=True, kw_only=True):
+    name: str
+    usage: str
+    summary: str
+    tool: str | None = None
+
+
+class ToolEntry(Record, frozen=True, kw_only=True):
+    name: str
+    read_only: bool
+    """Whether it neither writes nor reaches outside, and so is safe to grant without asking."""
+
+
+class Server(Record, frozen=True, kw_only=True):
+    server: str
+    tools: tuple[ToolEntry, ...]
+
+
+class Manifest(Record, frozen=True, kw_only=True):
+    v: int
+    name: str
+    version: str
+    commands: tuple[CommandEntry, ...]
+    formats: dict[str, int]
+    ledger_events: tuple[str, ...]
+    mcp: Server
+
+
+class Playbook(Record, frozen=True, kw_only=True):
+    playbook: str
+
+
+@attrs.frozen(kw_only=True)
+class ShowManifest(Command[Manifest]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class ShowPlaybook(Command[Playbook]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class ServeMcp(Command[None]):
+    pass

@@ -1,0 +1,149 @@
+"""A tool's arguments: the fields of its command, and a few that say how to send it.
+
+fastmcp does not check arguments against a schema that it is handed. Here one declaration yields
+both the schema and the check, which is the same that the library and the CLI apply.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import attrs
+
+from ares_core.inputs.fields import Invalid, checked, field, key_of, without_none
+from ares_core.inputs.rules import Range, Text
+from ares_core.inputs.schema import schema_of
+from ares_core.inputs.structuring import structure
+from ares_core.refusal import listing
+from ares_executor.catalog.declarations import Operation
+from ares_executor.catalog.tools import Tool
+
+T = TypeVar("T")
+
+
+@attrs.frozen(kw_only=True)
+class Target:
+    study: Path = field("The study's folder.")
+
+
+@attrs.frozen(kw_only=True)
+class Once:
+    command_id: str | None = field(
+        "Makes a repeat of this call return its first answer.", Text(200), default=None
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Page:
+    limit: int = field("How many items of each long list to return.", Range(1, 200), default=50)
+    offset: int = field("How many items of each long list to skip.", Range(0), default=0)
+
+
+@attrs.frozen(kw_only=True)
+class Earlier:
+    call: str = field("The `call` that an earlier answer gave.", Text(64))
+
+
+class Signature:
+    """Several classes whose fields form one flat, closed set of arguments."""
+
+    def __init__(self, *parts: type, fixed: Mapping[str, object] | None = None) -> None:
+        self._parts = parts
+        self._fixed = fixed or {}
+        self.properties: dict[str, Any] = {}
+        self.required: list[str] = []
+        for part in parts:
+            schema = schema_of(part)
+            for key, attribute in _fields(part).items():
+                if attribute.name in self._fixed:
+                    continue
+                self.properties[key] = schema["properties"][key]
+                if without_none(attribute.type) in (Path, tuple[Path, ...]):
+                    self.properties[key]["description"] += " An absolute path."
+                if key in schema["required"]:
+                    self.required.append(key)
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return _closed(self.properties, self.required)
+
+    def read(self, arguments: Mapping[str, Any]) -> dict[type, Any]:
+        """An instance of each class, or a refusal that names the first wrong argument."""
+        if unknown := arguments.keys() - self.properties.keys():
+            known = listing(self.properties, most=30)
+            hint = f"Use only: {known}." if known else "This tool takes no arguments."
+            raise Invalid(min(unknown)[:80], "is not a known argument", hint)
+        return {part: self._build(part, arguments) for part in self._parts}
+
+    def _build(self, part: type[T], arguments: Mapping[str, Any]) -> T:
+        fields = _fields(part)
+        fixed = {key: self._fixed[of.name] for key, of in fields.items() if of.name in self._fixed}
+        built = structure({key: arguments[key] for key in fields if key in arguments} | fixed, part)
+        for key in fields.keys() & arguments.keys():
+            _require_absolute(key, getattr(built, fields[key].name))
+        return built
+
+
+def signature_of(operation: Operation) -> Signature:
+    command = operation.command_type
+    wanted = {
+        Target: operation.needs_study,
+        Once: operation.needs_study and operation.writes,
+        Page: bool(operation.paged),
+    }
+    # A command's own `limit` or `commandId` keeps its meaning.
+    extras = [
+        part for part in wanted if wanted[part] and not _fields(part).keys() & _fields(command)
+    ]
+    return Signature(command, *extras, fixed=operation.fixed_over_mcp)
+
+
+def input_schema(tool: Tool) -> dict[str, Any]:
+    signatures = {action: signature_of(each) for action, each in tool.actions.items()}
+    first, *others = signatures.values()
+    if not others:
+        return first.schema
+    # Many clients reject a schema with alternatives at its top, so the actions' arguments merge.
+    common = [key for key in first.required if all(key in each.required for each in others)]
+    needs = [
+        f"`{action}` needs {listing(more)}."
+        for action, signature in signatures.items()
+        if (more := [key for key in signature.required if key not in common])
+    ]
+    description = " ".join(["What to do.", *needs])
+    properties = {"action": {"type": "string", "enum": [*signatures], "description": description}}
+    for signature in signatures.values():
+        properties |= signature.properties
+    return _closed(properties, ["action", *common])
+
+
+def chosen(tool: Tool, arguments: Mapping[str, Any]) -> tuple[Operation, dict[str, Any]]:
+    """The operation that a call asks for, and the arguments that are left for it."""
+    rest, actions = dict(arguments), tuple(tool.actions)
+    if len(actions) == 1:
+        return tool.actions[actions[0]], rest
+    action = checked("action", rest.pop("action", None), Literal[actions])
+    return tool.actions[action], rest
+
+
+def _fields(part: type) -> dict[str, "attrs.Attribute[Any]"]:
+    return {key_of(attribute): attribute for attribute in attrs.fields(part)}
+
+
+def _closed(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def _require_absolute(key: str, value: object) -> None:
+    for each in value if isinstance(value, tuple) else (value,):
+        if isinstance(each, Path) and not each.is_absolute():
+            raise Invalid(
+                key,
+                f"must be an absolute path, not {str(each)[:80]!r}",
+                "The server does not share your current folder, so give the path in full.",
+            )

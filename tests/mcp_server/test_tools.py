@@ -1,0 +1,224 @@
+"""The generated tools, through a client in the same process."""
+
+import asyncio
+import json
+import shutil
+
+import attrs
+import jsonschema
+import pytest
+from fastmcp import Client
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ares_core.discovery.commands import ShowManifest
+from ares_executor import catalog, send
+from ares_executor.folder.files import locked
+from ares_mcp import calls, replies
+from ares_mcp.arguments import Page
+from ares_mcp.paging import cut
+from ares_mcp.server import build_server
+from support.lab import Lab, answering, files_in, protocol_value
+
+
+class Agent:
+    """A client whose calls block, so that a test reads from top to bottom."""
+
+    def __init__(self, **options):
+        self.runner = asyncio.Runner()
+        self.client = Client(build_server(**options))
+
+    def __enter__(self):
+        self.runner.run(self.client.__aenter__())
+        return self
+
+    def __exit__(self, *_):
+        self.runner.run(self.client.close())
+        self.runner.close()
+
+    def reply(self, tool, **arguments):
+        arguments = json.loads(json.dumps(arguments, default=str))
+        return self.runner.run(self.client.call_tool(tool, arguments, raise_on_error=False))
+
+    def call(self, tool, **arguments):
+        reply = self.reply(tool, **arguments)
+        assert not reply.is_error, reply.content
+        return json.loads(reply.content[0].text)
+
+    def refusal(self, tool, **arguments):
+        reply = self.reply(tool, **arguments)
+        value = json.loads(reply.content[0].text)
+        assert reply.is_error
+        assert value["refused"] is True
+        (issue,) = value["issues"]
+        assert issue["severity"] == "error"
+        return issue
+
+
+@pytest.fixture
+def agent():
+    with Agent() as connected:
+        yield connected
+
+
+@pytest.fixture
+def listed(agent):
+    return {tool.name: tool for tool in agent.runner.run(agent.client.list_tools())}
+
+
+def test_the_manifest_names_the_tools_and_grants_only_those_that_read_locally(listed):
+    assert {tool.name: tool.read_only for tool in send(ShowManifest()).mcp.tools} == {
+        name: tool.annotations.read_only_hint and not tool.annotations.open_world_hint
+        for name, tool in listed.items()
+    }
+    assert not {"ares_mcp", "ares_demo", "ares_gate_approve"} & listed.keys()
+
+
+def test_tools_have_the_hints_of_the_reference(listed):
+    def letters(name):
+        hints = listed[name].annotations
+        assert hints.destructive_hint is False
+        return (
+            "R" * hints.read_only_hint + "I" * hints.idempotent_hint + "O" * hints.open_world_hint
+        )
+
+    expected = {
+        "ares_status": "RI",
+        "ares_playbook": "RI",
+        "ares_gate": "",
+        "ares_protocol_set": "",
+        "ares_selection_set": "",
+        "ares_final_seeds": "",
+        "ares_executor_check": "O",
+        "ares_attempt_run": "O",
+        "ares_attempt_logs": "RIO",
+    }
+    assert {name: letters(name) for name in expected} == expected
+
+
+def test_every_schema_is_valid_and_closed(listed):
+    for tool in listed.values():
+        jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+        assert tool.input_schema["additionalProperties"] is False
+    assert listed["ares_gate"].input_schema["required"] == ["action", "study"]
+    assert "detach" not in listed["ares_attempt_run"].input_schema["properties"]
+    assert "commandId" not in listed["ares_status"].input_schema["properties"]
+
+
+def test_what_an_operation_fixes_over_mcp_is_a_field_of_its_command():
+    for operation in catalog.operations().values():
+        assert operation.fixed_over_mcp.keys() <= attrs.fields_dict(operation.command_type).keys()
+
+
+def test_a_wrong_argument_is_refused_by_name_and_changes_nothing(agent, lab):
+    before = files_in(lab.root)
+    wrong = [
+        ("study", "ares_status", {"study": "study"}),
+        ("study", "ares_status", {"study": 7}),
+        ("study", "ares_init", {"study": "new", "question": "Why?"}),
+        ("verbose", "ares_status", {"verbose": True}),
+        ("limit", "ares_attempt_list", {"limit": "7"}),
+        ("limit", "ares_verify", {"limit": 201}),
+        ("repo", "ares_attempt_run", {"repo": "~/repo", "commit": "main"}),
+        ("detach", "ares_attempt_run", {"commit": "main", "detach": False}),
+        ("environment", "ares_executor_set", {"runtime": "process", "environment": ["/usr", "e"]}),
+        ("action", "ares_gate", {}),
+        ("action", "ares_gate", {"action": ["list"]}),
+        ("reason", "ares_gate", {"action": "reject", "gate": "design"}),
+        ("protocol.seeds", "ares_protocol_set", {"protocol": protocol_value(seeds=[1, 1])}),
+    ]
+
+    for name, tool, arguments in wrong:
+        issue = agent.refusal(tool, **{"study": lab.root} | arguments)
+        assert issue["message"].startswith(f"`{name}` ")
+        assert issue["hint"]
+    assert agent.refusal("ares_status")["message"] == "`study` is missing."
+    assert agent.refusal("ares_status", study=lab.repo)["code"] == "no_study"
+    assert files_in(lab.root) == before
+
+
+def test_a_repeated_command_id_writes_once(agent, lab):
+    approval = {"study": lab.root, "action": "approve", "gate": "design", "commandId": "first"}
+    count = len(lab.events())
+
+    assert agent.call("ares_gate", **approval) == agent.call("ares_gate", **approval)
+    assert len(lab.events()) == count + 1
+
+
+def test_the_environment_names_the_agent(lab, monkeypatch):
+    monkeypatch.setenv("CODEX_THREAD_ID", "1")
+    with Agent() as agent:
+        agent.call("ares_gate", study=lab.root, action="approve", gate="design")
+
+    assert lab.events()[-1]["actor"] == {"kind": "agent", "id": "codex"}
+
+
+def test_a_warm_study_sees_other_writers_and_its_own_replacement(agent, lab):
+    events = agent.call("ares_status", study=lab.root)["events"]
+    lab.approve()
+    assert agent.call("ares_status", study=lab.root)["events"] == events + 1
+
+    shutil.rmtree(lab.root)
+    assert agent.refusal("ares_status", study=lab.root)["code"] == "no_study"
+    agent.call("ares_init", study=lab.root, question="Another question?")
+    assert agent.call("ares_status", study=lab.root)["question"] == "Another question?"
+
+
+def test_a_slow_call_says_that_it_goes_on_and_gives_its_outcome_later(lab):
+    count = len(lab.events())
+    with Agent(patience=0.05) as agent:
+        with locked(lab.root / "ledger.jsonl"):
+            slow = agent.call("ares_gate", study=lab.root, action="approve", gate="design")
+            assert slow["running"] is True
+            assert "ares_result" in slow["message"]
+            assert agent.call("ares_result", call=slow["call"])["running"] is True
+        while (outcome := agent.call("ares_result", call=slow["call"])).get("running"):
+            pass
+
+    assert outcome["state"] == "approved"
+    assert len(lab.events()) == count + 1
+
+
+def test_the_pages_of_a_write_come_without_writing_again(agent, lab):
+    commit = lab.commit(answering("1"))
+    run = {"study": lab.root, "repo": lab.repo, "commit": commit, "seed": [1, 2, 3], "limit": 2}
+
+    first = agent.call("ares_attempt_run", **run)
+    last = agent.call(first["paging"]["next"]["tool"], **first["paging"]["next"]["arguments"])
+    lab.settled()
+
+    assert [each["seed"] for each in first["attempts"] + last["attempts"]] == [1, 2, 3]
+    assert first["queued"] == last["queued"] == 3
+    assert last["paging"] == {"totals": {"attempts": 3}, "offset": 2, "limit": 2}
+
+
+def test_old_calls_are_forgotten(agent, tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "KEPT_CALLS", 1)
+    lab = Lab(tmp_path).designed()
+    for name in ("study.json", "executor.json"):
+        (lab.root / name).write_text("{}")
+
+    old, new = (agent.call("ares_verify", study=lab.root, limit=1)["paging"] for _ in range(2))
+
+    assert agent.refusal("ares_result", **old["next"]["arguments"])["code"] == "unknown_call"
+    assert len(agent.call("ares_result", **new["next"]["arguments"])["differences"]) == 1
+
+
+def test_an_oversized_answer_is_refused(agent, monkeypatch):
+    monkeypatch.setattr(replies, "MAX_REPLY_BYTES", 100)
+
+    assert agent.refusal("ares_manifest")["code"] == "LIMIT"
+
+
+@given(st.lists(st.integers()), st.integers(1, 5))
+def test_pages_keep_the_shape_and_add_up_to_the_list(items, limit):
+    answer = {"name": "kept", "inner": {"items": items, "seeds": [1] * 9}, "winner": None}
+    paths = ("inner.items", "winner.attempts", "absent")
+    pages = [Page(offset=offset, limit=limit) for offset in range(0, len(items), limit)]
+
+    cuts = [cut(answer, paths, page)[0] for page in pages]
+
+    assert [item for each in cuts for item in each["inner"]["items"]] == items
+    assert [item for page in pages for item in cut(items, [""], page)[0]] == items
+    for each in cuts:
+        assert each | {"inner": each["inner"] | {"items": items}} == answer

@@ -1,0 +1,97 @@
+"""Print the command reference, docs/commands.md, from the catalog."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ares_cli.document_help import document_fields
+from ares_executor import catalog
+from ares_executor.catalog.declarations import Operation
+from ares_executor.catalog.tools import tools
+from ares_executor.catalog.usage import Parameter, parameters_of, usage_of
+
+INTRODUCTION = """\
+# Commands
+
+<!-- Written by tools/command_reference.py. To change this page, change the catalog. -->
+
+`DIR` is the study's folder, and may be left out inside it. A document given with `--file` may be
+JSON, TOML or YAML, and `-` reads it from standard input. `--json` prints the answer or refusal as
+JSON. A command that writes to a study takes `--command-id ID`, which makes a repeat return the
+first answer.
+
+| Exit code | Meaning |
+| --- | --- |
+| 0 | The command was carried out. |
+| 1 | It was refused, or it is a check or a run that failed. |
+| 2 | The command line was not understood. |
+| 130 | It was interrupted. |
+
+`ares help COMMAND` prints a command's options, `ares completion bash|zsh|fish` prints a completion
+script, and `ares --version` prints the version."""
+
+
+def blocks() -> Iterator[str]:
+    yield INTRODUCTION
+    sections = [section for section in catalog.sections() if section.operations]
+    yield table(
+        ("Subject", "Commands"),
+        [(each.title, ", ".join(map(link, each.operations))) for each in sections],
+    )
+    for section in sections:
+        yield f"## {section.title}"
+        for operation in section.operations:
+            yield from entry(operation)
+
+
+def entry(operation: Operation) -> Iterator[str]:
+    yield f"### ares {operation.name}"
+    yield prose(operation.summary)
+    yield f"```text\nares {usage_of(operation)}\n```"
+    if parameters := parameters_of(operation):
+        yield table(("Argument or option", "Meaning"), map(parameter_row, parameters))
+    for parameter in parameters:
+        if parameter.is_document:
+            rows = [(f"`{name}`", help) for name, help in document_fields(parameter.kind)]
+            yield table((f"Field of `{parameter.flag}`", "Meaning"), rows)
+    yield f"```sh\n{f'ares {operation.name} {operation.example}'.strip()}\n```"
+    yield over_mcp(operation)
+
+
+def parameter_row(parameter: Parameter) -> tuple[str, str]:
+    spelled = f"{parameter.flag or ''} {parameter.metavar}".strip()
+    has_default = isinstance(parameter.default, str | int | float) and parameter.kind is not bool
+    notes = (
+        " Required." * parameter.required
+        + " May be repeated." * parameter.many
+        + f" Default: `{parameter.default}`." * has_default
+    )
+    return f"`{spelled}`", parameter.help + notes
+
+
+def over_mcp(operation: Operation) -> str:
+    for tool in tools():
+        for action, each in tool.actions.items():
+            if each == operation:
+                choice = f", with `action` set to `{action}`" * (len(tool.actions) > 1)
+                return f"MCP tool: `{tool.name}`{choice}."
+    return "It has no MCP tool."
+
+
+def link(operation: Operation) -> str:
+    return f"[{operation.name}](#ares-{operation.name.replace(' ', '-')})"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(
+        "| " + " | ".join(prose(cell).replace("|", r"\|") for cell in row) + " |"
+        for row in (header, ["---"] * len(header), *rows)
+    )
+
+
+def prose(text: str) -> str:
+    """Outside code spans, escape what Markdown would take for math, HTML or emphasis."""
+    return re.sub(r"(`[^`]*`)|[$<*~]", lambda found: found[1] or f"\\{found[0]}", text)
+
+
+if __name__ == "__main__":
+    print("\n\n".join(blocks()))
