@@ -27,8 +27,8 @@ class CatalogGroup(click.Group):
             from ares_cli.operation import OperationCommand
 
             return OperationCommand(operation)
-        if self.name == "ares" and cmd_name in (summaries := _group_summaries()):
-            return CatalogGroup(cmd_name, help=summaries[cmd_name])
+        if any(name.startswith(f"{cmd_name} ") for name in self._members()):
+            return CatalogGroup(cmd_name, help=_group_summaries().get(cmd_name))
         return self.commands.get(cmd_name)
 
     def resolve_command(

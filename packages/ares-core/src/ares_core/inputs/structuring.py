@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import attrs
 import cattrs
-from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from cattrs.gen import make_dict_structure_fn, override
 
 from ares_core.inputs.fields import Invalid, key_of, shown
 from ares_core.refusal import listing
@@ -70,11 +70,13 @@ def _list_hook(cls: Any) -> Callable[[Any, Any], Any]:
 
 @_converter.register_unstructure_hook_factory(attrs.has)
 def _value_hook(cls: type) -> Callable[[Any], Any]:
-    overrides: dict[str, Any] = {
-        attribute.name: override(rename=key_of(attribute), omit_if_default=attribute.name != "v")
+    # cattrs's own `omit_if_default` moves optional keys to the end, and hashes cover key order.
+    return lambda document: {
+        key_of(attribute): _converter.unstructure(value)
         for attribute in attrs.fields(cls)
+        if (value := getattr(document, attribute.name)) != attribute.default
+        or attribute.name == "v"
     }
-    return make_dict_unstructure_fn(cls, _converter, **overrides)
 
 
 def _faults(error: BaseException, place: str) -> Iterator[Invalid]:

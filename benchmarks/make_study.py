@@ -1,0 +1,146 @@
+"""Write a valid study of N finished attempts: python make_study.py DIR N
+
+It needs only the installed product. Every event comes from the real decisions and goes through the
+real store. Only the stages are not run: their receipts and scores are made up, from a fixed seed.
+The repository is left in DIR/repo, so that real attempts can be added.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from ares_core.attempts.outcomes import EndStage, decide_stage_end
+from ares_core.attempts.queueing import Wanted, decide_queue
+from ares_core.attempts.receipts import LogCopy, Output, Receipt
+from ares_core.attempts.scheduling import Capacity, decide_starts
+from ares_core.attempts.state import Attempts
+from ares_core.canonical import sha256
+from ares_core.design.commands import CheckExecutor, SetExecutor, SetProtocol, SetSelection
+from ares_core.design.protocol import Protocol
+from ares_core.design.selection import Selection
+from ares_core.design.state import Design
+from ares_core.gates.commands import ApproveGate
+from ares_core.inputs.structuring import structure
+from ares_core.records import AUTO
+from ares_core.refusal import Refusal
+from ares_core.study.commands import InitStudy
+from ares_core.study.status import ShowStatus
+from ares_executor import Study, send
+from ares_executor.folder.store import now
+from ares_executor.operations.design import design_gate
+from ares_executor.operations.executors import survey_site
+from ares_executor.sources import snapshots_of
+
+SEEDS_PER_COMMIT = 100
+BATCH = 2000
+CANDIDATE = 'echo $((ARES_SEED + {})) > "$ARES_OUT/answer"\n'
+EVALUATOR = 'echo "{\\"score\\": $(cat "$ARES_CANDIDATE/answer")}" > "$ARES_RESULT/metrics.json"\n'
+
+
+def make_study(root, count):
+    send(InitStudy(dir=root, question="Which candidate scores highest?", mode="experiment"))
+    commits = make_repository(root / "repo", max(2, -(-count // SEEDS_PER_COMMIT)))
+    study = Study.open(root)
+    design(study, commits[0], count)
+    scores = random.Random(0)
+    with study.session() as session:
+        gate = design_gate(session, approving=True)
+        site = survey_site(session, session.state[Design].require_protocol())
+        snapshots = snapshots_of(session, root / "repo", commits)
+        wanted = [
+            Wanted(
+                snapshots[n % len(commits)],
+                n // len(commits),
+                "investigate",
+                f"c{n % len(commits)}",
+            )
+            for n in range(count)
+        ]
+        for start in range(0, count, BATCH):
+            batch = wanted[start : start + BATCH]
+            session.commit(lambda state, batch=batch: decide_queue(state, batch, gate, site).events)
+            while session.state[Attempts].queued:
+                session.store.commit(lambda state: finish(state, site, scores), AUTO)
+    study.send(ShowStatus())
+
+
+def make_repository(repo, count):
+    stream = "".join(
+        f"commit refs/heads/main\ncommitter ares <> {n} +0000\ndata <<END\nCandidate {n}\nEND\n"
+        f"M 644 inline candidate.sh\ndata <<END\n{CANDIDATE.format(n)}END\n"
+        for n in range(count)
+    )
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main", repo], check=True)
+    subprocess.run(["git", "-C", repo, "fast-import", "--quiet"], input=stream.encode(), check=True)
+    listed = subprocess.check_output(
+        ["git", "-C", repo, "rev-list", "--reverse", "main"], text=True
+    )
+    return listed.split()
+
+
+def design(study, baseline, count):
+    (study.root / "task/task.md").write_text("Write a large number.\n")
+    (study.root / "task/evaluator/evaluate.sh").write_text(EVALUATOR)
+    protocol = {
+        "method": "A benchmark study with made-up scores",
+        "candidate": {"command": ["sh", "candidate.sh"]},
+        "evaluator": {"command": ["sh", "evaluate.sh"]},
+        "metrics": [{"name": "score", "unit": "points", "direction": "max"}],
+        "seeds": list(range(2 * SEEDS_PER_COMMIT)),
+        "limits": {"cpus": 1, "memoryMb": 64, "pidsLimit": 64, "wallSeconds": 30, "gpus": 0},
+        "network": "none",
+        "budget": {"maxAttempts": count + 10_000, "maxWallHours": 10_000, "maxGpuHours": 0},
+    }
+    rule = {"run": "investigate", "metric": "score", "minSeeds": 1, "minDelta": 0}
+    study.send(SetProtocol(protocol=structure(protocol, Protocol)))
+    study.send(
+        SetSelection(selection=structure(rule | {"baseline": {"commit": baseline}}, Selection))
+    )
+    workdir = study.root.with_name(f"{study.root.name}-work")
+    try:
+        study.send(SetExecutor(runtime="process", workdir=workdir))
+        study.send(CheckExecutor())
+    except Refusal:
+        study.send(SetExecutor(runtime="process", isolation="none", workdir=workdir))
+    study.send(ApproveGate(gate="design"))
+
+
+def finish(state, site, scores):
+    """The events that take the queued attempts to their ends, as a supervisor would report them."""
+    room = {site.executor.machine: Capacity(cpus=BATCH, memory_mb=2**30)}
+    events = new = decide_starts(state, room)
+    for stage, name in (("candidate", "answer"), ("evaluator", "metrics.json")):
+        state, reports = state.after(new), []
+        for attempt in state[Attempts].running:
+            content = json.dumps({"score": scores.gauss(0, 1)}).encode()
+            report = EndStage(
+                attempt=attempt, stage=stage, receipt=receipt(name, content), metrics_file=content
+            )
+            reports += decide_stage_end(state, report)
+        events, new = [*events, *reports], reports
+    return events
+
+
+def receipt(name, content):
+    silence = LogCopy(sha256=sha256(b""), bytes=0)
+    return Receipt(
+        user=f"{os.getuid() or 65534}:{os.getgid() or 65534}",
+        started_at=now(),
+        ended_at=now(),
+        seconds=0.0125,
+        exit_code=0,
+        cpu_seconds=0.0125,
+        peak_memory_mb=10.5,
+        stdout=silence,
+        stderr=silence,
+        outputs=(Output(path=name, sha256=sha256(content), bytes=len(content)),),
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3 or not sys.argv[2].isdigit():
+        sys.exit(__doc__)
+    make_study(Path(sys.argv[1]).resolve(), int(sys.argv[2]))

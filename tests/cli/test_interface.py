@@ -1,0 +1,132 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from ares_cli.main import ares as root
+from ares_cli.operation import OperationCommand
+from ares_core import __version__
+from ares_executor import catalog
+from support.lab import answering, ares, files_in, protocol_value
+
+
+def run(*words, **options):
+    return CliRunner().invoke(root, list(map(str, words)), catch_exceptions=False, **options)
+
+
+def test_the_version_is_bare():
+    assert ares("--version").stdout == f"{__version__}\n"
+
+
+@pytest.mark.parametrize("name", catalog.operations())
+def test_every_command_has_help_with_an_example_that_parses(name):
+    operation = catalog.operations()[name]
+    command = OperationCommand(operation)
+
+    assert f"ares {name} {operation.example}".strip() in run(*name.split(), "--help").stdout
+    assert name in run().stdout
+    command.parse_args(click.Context(command), shlex.split(operation.example))
+
+
+def test_the_study_may_be_left_out_anywhere_inside_it(lab, monkeypatch):
+    named = run("gate", "list", lab.root, "--json").stdout
+    monkeypatch.chdir(lab.root / "task/evaluator")
+
+    assert run("gate", "list", "--json").stdout == named
+    monkeypatch.chdir(lab.root)
+    assert "approved" in run("gate", "approve", "design").stdout
+
+
+def test_a_refusal_exits_1_and_is_json_when_json_was_asked_for(lab):
+    before = files_in(lab.root)
+
+    text, as_json = (run("attempt", "show", lab.root, "beef", *more) for more in ([], ["--json"]))
+
+    assert (text.exit_code, text.stdout, as_json.exit_code) == (1, "", 1)
+    assert "ares attempt list" in text.stderr
+    assert json.loads(as_json.stdout)["issues"][0]["code"] == "attempt_not_found"
+    assert files_in(lab.root) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["stauts"], "Did you mean 'status'"),
+        (["attempt", "show", "{study}"], "Missing argument ID"),
+        (["status", "{study}", "extra"], "unexpected argument"),
+        (["attempt", "list", "{study}", "--run", "a", "--run", "b"], "only once"),
+        (["gate", "reject", "{study}", "design"], "--reason"),
+    ],
+)
+def test_a_usage_error_exits_2(lab, words, message):
+    result = run(*(word.format(study=lab.root) for word in words))
+
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("file", ["absent.json", ".", "/dev/zero"])
+def test_a_wrong_path_is_refused_without_a_traceback(lab, file):
+    result = run("protocol", lab.root, "--file", file)
+
+    assert result.exit_code == 1
+    assert file in result.stderr
+
+
+def test_a_document_may_come_from_standard_input(lab):
+    document = json.dumps(protocol_value(method="Piped"))
+
+    result = run("protocol", lab.root, "--file", "-", "--json", input=document)
+
+    assert json.loads(result.stdout)["protocol"]["method"] == "Piped"
+
+
+def test_a_failed_attempt_exits_1_with_its_cause_and_disarmed_stderr(lab):
+    lab.commit(r"printf 'KeyError: \033]0;owned\007' >&2; exit 1")
+
+    result = run("attempt", "run", lab.root, "--repo", lab.repo, "--commit", "HEAD", color=True)
+
+    assert result.exit_code == 1
+    assert "exited with code 1" in result.stdout
+    assert r"KeyError: \x1b]0;owned\x07" in result.stdout
+    assert "\x1b[31mfailed" in result.stdout
+
+
+def test_a_table_has_no_colour_in_a_pipe(lab):
+    record = lab.run_script(answering(7), label="two\nlines")
+
+    header, row, _ = lab.ares("attempt", "list").stdout.splitlines()
+
+    assert header.split() == ["id", "run", "label", "commit", "seed", "score", "seconds", "status"]
+    assert row.split()[:7] == [record.id, "main", "two", "lines", record.commit[:8], "1", "7"]
+
+
+def test_commands_and_options_complete():
+    def completions(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
+        return ares(env=os.environ | words | {"_ARES_COMPLETE": "bash_complete"}).stdout.split()
+
+    assert "_ARES_COMPLETE=bash_complete" in run("completion", "bash").stdout
+    assert completions("ares attempt rec") == ["plain,reconcile"]
+    assert completions("ares attempt run --all") == ["plain,--all-seeds"]
+
+
+def test_reading_a_study_imports_no_heavy_library(lab):
+    script = (
+        "import sys; from ares_cli.main import ares\n"
+        "for words in (['status'], ['attempt', 'list']): ares.main(words, standalone_mode=False)\n"
+        "print(*sys.modules)"
+    )
+
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=lab.root, capture_output=True, text=True
+    )
+
+    heavy = {"aiohttp", "asyncio", "asyncssh", "fastmcp", "markdown_it", "numpy", "portalocker"}
+    assert "ares_core.attempts.state" in done.stdout
+    assert not heavy & set(done.stdout.split())
