@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint format pin
+.PHONY: setup demo test lint format docs pin
 
 setup: $(READY)
 
@@ -27,6 +27,9 @@ lint: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
+
+docs: $(READY)
+	$(BIN)/python tools/command_reference.py > docs/commands.md
 
 pin: $(READY)
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --no-header \
