@@ -20,6 +20,8 @@ class Basis(Record, frozen=True, kw_only=True):
     sandboxed: bool
     environment: str | None = None
     """A fingerprint of the machine's programs, when no image fixes them."""
+    hardware: str | None = None
+    """The processors, when a metric is a time."""
 
     def differences(self, other: "Basis") -> list[str]:
         """Why `other` cannot be compared with this, as exclusion reasons."""
@@ -31,6 +33,7 @@ _REASONS = (
     ("evaluator_tree", "other-evaluator"),
     ("sandboxed", "other-isolation"),
     ("environment", "other-environment"),
+    ("hardware", "other-hardware"),
 )
 
 

@@ -1,11 +1,11 @@
-"""Reading the evaluator's metrics.json, which is the only source of a score."""
+"""The two sources of a score: the evaluator's metrics.json, and what ares saw of the candidate."""
 
 import json
 import math
 from typing import Any
 
-from ares_core.attempts.receipts import Fault
-from ares_core.design.protocol import Protocol
+from ares_core.attempts.receipts import Fault, Receipt
+from ares_core.design.protocol import UNITS, Protocol
 from ares_core.inputs.fields import shown
 from ares_core.refusal import listing
 
@@ -16,10 +16,33 @@ class _Pairs(list[tuple[str, Any]]):
     """A JSON object with its repeated keys still in it."""
 
 
+def scores(
+    content: bytes | None, candidate: Receipt, protocol: Protocol
+) -> dict[str, float] | Fault:
+    """Every metric, in the protocol's order, once the evaluator has accepted the outputs."""
+    values = read_metrics(content, protocol)
+    if isinstance(values, Fault):
+        return values
+    observed = {
+        "wall-time": candidate.seconds,
+        "cpu-time": candidate.cpu_seconds,
+        "peak-memory": candidate.peak_memory_mb,
+    }
+    for metric in protocol.metrics:
+        if metric.source == "evaluator":
+            continue
+        if (value := observed[metric.source]) is None:
+            message = f"The runtime could not measure the candidate's {metric.source}."
+            return Fault(reason="unmeasured", message=message)
+        values[metric.name] = round(value * UNITS[metric.source][metric.unit], 9)
+    return {metric.name: values[metric.name] for metric in protocol.metrics}
+
+
 def read_metrics(content: bytes | None, protocol: Protocol) -> dict[str, float] | Fault:
-    """Exactly the declared metrics, in the protocol's order, or why the file is not that."""
+    """Exactly the evaluator's metrics, in the protocol's order, or why the file is not that."""
+    declared = [metric.name for metric in protocol.metrics if metric.source == "evaluator"]
     if content is None:
-        return _fault("missing-metrics", "was not written to $ARES_RESULT")
+        return _fault("missing-metrics", "was not written to $ARES_RESULT") if declared else {}
     if len(content) > MAX_METRICS_BYTES:
         return _fault("metrics-limit", f"is larger than {MAX_METRICS_BYTES} bytes")
     try:
@@ -29,11 +52,12 @@ def read_metrics(content: bytes | None, protocol: Protocol) -> dict[str, float] 
     if not isinstance(pairs, _Pairs):
         return _fault("invalid-metrics", "must be an object of names and numbers")
 
-    declared = [metric.name for metric in protocol.metrics]
     values: dict[str, float] = {}
     for name, value in pairs:
         if name in values:
             return _fault("duplicate-metric", f"gives {name!r} twice")
+        if name not in declared and protocol.metric(name):
+            return _fault("undeclared-metric", f"gives {name!r}, which ares measures itself")
         if name not in declared:
             return _fault(
                 "undeclared-metric", f"gives {shown(name)}, which is not one of {listing(declared)}"

@@ -16,7 +16,7 @@ from ares_core.attempts.events import (
     CandidateFinished,
     ExecutorFaulted,
 )
-from ares_core.attempts.metrics import read_metrics
+from ares_core.attempts.metrics import scores
 from ares_core.attempts.receipts import Fault, Receipt, Stage
 from ares_core.attempts.state import Active, Attempts, Row
 from ares_core.design.protocol import Limits
@@ -56,7 +56,7 @@ def decide_stage_end(state: State, report: EndStage) -> list[Event]:
     outcome = _fault_of(receipt, row, active, protocol.limits) if receipt else report.fault
     if not outcome and receipt and row.stage == "candidate":
         return [CandidateFinished(id=row.id, run=row.run, receipt=receipt)]
-    metrics = outcome or read_metrics(report.metrics_file, protocol)
+    metrics = outcome or scores(report.metrics_file, _candidate_receipt(state, row), protocol)
     if not isinstance(metrics, Fault):
         return [AttemptSucceeded(id=row.id, run=row.run, receipt=receipt, metrics=metrics)]
     return [
@@ -69,6 +69,12 @@ def decide_stage_end(state: State, report: EndStage) -> list[Event]:
             stderr_tail=report.stderr_tail,
         )
     ]
+
+
+def _candidate_receipt(state: State, row: Row) -> Receipt:
+    entries = map(state.entry_at, reversed(row.offsets))
+    finished = next(entry for entry in entries if entry.type == CandidateFinished.tag)
+    return finished.event(CandidateFinished).receipt
 
 
 def _fault_of(receipt: Receipt, row: Row, active: Active, limits: Limits) -> Fault | None:

@@ -28,6 +28,7 @@ class Site(Record, frozen=True, kw_only=True):
 
     executor: Executor
     environment: str | None = None
+    hardware: str | None = None
 
 
 class Wanted(NamedTuple):
@@ -132,7 +133,7 @@ def decide_queue(
 
 def conditions_at(state: State, gate: DesignGate, site: Site) -> Conditions:
     design = state[Design]
-    design.require_protocol()
+    protocol = design.require_protocol()
     evaluator, binding = evaluator_files(design.task), gate.binding(state)
     assert design.protocol_hash
     assert binding
@@ -148,6 +149,7 @@ def conditions_at(state: State, gate: DesignGate, site: Site) -> Conditions:
             evaluator_tree=tree_hash(evaluator),
             sandboxed=site.executor.sandboxed,
             environment=site.environment,
+            hardware=site.hardware if protocol.is_timed else None,
         ),
         seal_binding=binding,
         protocol_text=design.documents[PROTOCOL].text.removeprefix("\ufeff"),

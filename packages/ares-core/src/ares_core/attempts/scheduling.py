@@ -2,7 +2,7 @@
 
 Attempts start in order, as the machine has room. One that does not fit holds back those behind it,
 so a large attempt is never starved by small ones. A running attempt is assumed to use all of its
-time, so parallel starts cannot overshoot the budget.
+time, so parallel starts cannot overshoot the budget. A timed attempt has its machine to itself.
 """
 
 from collections import Counter
@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from ares_core.attempts.budget import seconds_left
 from ares_core.attempts.events import AttemptCancelled, AttemptStarted
 from ares_core.attempts.state import Active, Attempts
-from ares_core.design.protocol import Limits
+from ares_core.design.protocol import Protocol
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
 from ares_core.records import Event, Record
@@ -30,15 +30,20 @@ class _Room:
         self.cpus, self.memory_mb = capacity.cpus, capacity.memory_mb
         self.gpus = list(capacity.gpus)
         self.idle = True
+        self.timing = False
 
-    def fits(self, limits: Limits, *, share_cpus: bool) -> bool:
+    def fits(self, protocol: Protocol, *, share_cpus: bool) -> bool:
+        if not self.idle and (self.timing or protocol.is_timed):
+            return False
+        limits = protocol.limits
         has_cpus = share_cpus or limits.cpus <= self.cpus + 1e-9
         has_rest = self.idle or (has_cpus and limits.memory_mb <= self.memory_mb)
         return has_rest and limits.gpus <= len(self.gpus)
 
-    def take(self, limits: Limits, gpus: tuple[str, ...]) -> None:
-        self.cpus -= limits.cpus
-        self.memory_mb -= limits.memory_mb
+    def take(self, protocol: Protocol, gpus: tuple[str, ...]) -> None:
+        self.cpus -= protocol.limits.cpus
+        self.memory_mb -= protocol.limits.memory_mb
+        self.timing |= protocol.is_timed
         self.gpus = [gpu for gpu in self.gpus if gpu not in gpus]
         self.idle = False
 
@@ -58,7 +63,7 @@ def decide_starts(state: State, capacities: Mapping[str, Capacity]) -> list[Even
         conditions = attempts.conditions[active.conditions]
         limits = conditions.protocol.limits
         if room := rooms.get(conditions.executor.machine):
-            room.take(limits, gpus)
+            room.take(conditions.protocol, gpus)
         in_batch[active.batch.id if active.batch else None] += 1
         wall += allowance or 2 * limits.wall_seconds
         gpu += (allowance or 2 * limits.wall_seconds) * limits.gpus
@@ -79,7 +84,7 @@ def decide_starts(state: State, capacities: Mapping[str, Capacity]) -> list[Even
         if machine not in rooms:
             continue
         if (short_of_time and in_batch.total()) or not rooms[machine].fits(
-            limits, share_cpus=active.batch is not None
+            conditions.protocol, share_cpus=active.batch is not None
         ):
             del rooms[machine]
         elif left <= 0:

@@ -9,6 +9,7 @@ from ares_core.canonical import digest
 from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import SEED, Items, Pattern, Range, Text, Verbatim
 from ares_core.inputs.structuring import unstructure
+from ares_core.refusal import listing
 
 IMAGE = Pattern(
     r"(?:[A-Za-z0-9][A-Za-z0-9._/:-]{0,439}@)?sha256:[0-9a-f]{64}",
@@ -56,11 +57,28 @@ class CandidateProgram(Program):
     env: dict[str, str] | None = field("Variables for the candidate.", Environment(), default=None)
 
 
+Source = Literal["evaluator", "wall-time", "cpu-time", "peak-memory"]
+_PER_SECOND = {"s": 1, "seconds": 1, "ms": 1000, "minutes": 1 / 60, "hours": 1 / 3600}
+UNITS: dict[Source, dict[str, float]] = {
+    "wall-time": _PER_SECOND,
+    "cpu-time": _PER_SECOND,
+    "peak-memory": {"MiB": 1, "GiB": 1 / 1024},
+}
+
+
 @attrs.frozen(kw_only=True)
 class Metric:
     name: str = field("Its key in the evaluator's metrics.json.", Text(128))
     unit: str = field("Its unit, for tables and the paper.", Text(64))
     direction: Literal["max", "min"] = field("Whether more or less is better.")
+    source: Source = field(
+        "Who measures it: the evaluator, or ares as it watches the candidate.", default="evaluator"
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if self.source in UNITS and self.unit not in UNITS[self.source]:
+            units = listing(UNITS[self.source])
+            raise Invalid("unit", f"of {self.source} must be one of {units}, not {self.unit!r}")
 
 
 @attrs.frozen(kw_only=True)
@@ -90,7 +108,7 @@ class Protocol:
         "Runs in task/evaluator, $ARES_EVAL, reads the candidate's output in $ARES_CANDIDATE, "
         "and writes $ARES_RESULT/metrics.json."
     )
-    metrics: tuple[Metric, ...] = field("Everything that the evaluator reports.", Items(1, 100))
+    metrics: tuple[Metric, ...] = field("Everything that is measured.", Items(1, 100))
     seeds: tuple[int, ...] = field(
         "The seeds that attempts may use, as $ARES_SEED.", Items(1, 1000, SEED, distinct=True)
     )
@@ -106,6 +124,11 @@ class Protocol:
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.metrics if metric.name == name), None)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether a metric is a time, which other work and other hardware would change."""
+        return any(metric.source in ("wall-time", "cpu-time") for metric in self.metrics)
 
     def program(self, stage: str) -> Program:
         return self.candidate if stage == "candidate" else self.evaluator

@@ -65,13 +65,31 @@ def capacity() -> dict[str, Any]:
 
 
 def _gpus() -> list[str]:
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"]
-    listed = subprocess.run(query, capture_output=True, text=True, timeout=20)
-    rows = [line.split(", ") for line in listed.stdout.splitlines() if not listed.returncode]
+    listed = _lines_of("nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader")
+    rows = [line.split(", ") for line in listed]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return [row[1] for row in rows if visible is None or set(row) & set(visible.split(","))]
+
+
+def hardware() -> str:
+    """The kinds of processor, in words."""
+    if os.path.exists("/proc/cpuinfo"):
+        with open("/proc/cpuinfo") as lines:
+            named = [line for line in lines if line.startswith(("model name", "CPU part"))]
+        kinds = [line.partition(":")[2] for line in named]
+    else:
+        kinds = _lines_of("sysctl", "-n", "machdep.cpu.brand_string")
+    kinds += _lines_of("nvidia-smi", "--query-gpu=name", "--format=csv,noheader")
+    names = sorted({kind.strip() for kind in kinds})
+    return ", ".join([f"{os.cpu_count()} x {os.uname().machine}", *names])
+
+
+def _lines_of(*command: str) -> list[str]:
+    """What a program prints, if it is installed and succeeds."""
+    if not shutil.which(command[0]):
+        return []
+    done = subprocess.run(command, capture_output=True, text=True, timeout=20)
+    return [] if done.returncode else done.stdout.splitlines()
 
 
 def environment_fingerprint(folders: list[str]) -> str:

@@ -65,4 +65,4 @@ def survey_site(session: Session, protocol: Protocol) -> Site:
     """Refuse unless the executor is ready, so that no attempt is spent on finding that out."""
     executor = session.state[Design].require_executor()
     found = with_runtime(session.root, executor, lambda runtime: runtime.survey(protocol))
-    return Site(executor=executor, environment=found.environment)
+    return Site(executor=executor, environment=found.environment, hardware=found.hardware)

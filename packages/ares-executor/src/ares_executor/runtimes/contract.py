@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ares_core.attempts.metrics import MAX_METRICS_BYTES
 from ares_core.attempts.receipts import Fault, Receipt
@@ -30,6 +31,7 @@ class Survey(Record, frozen=True, kw_only=True):
     user: str
     images: tuple[str, ...] = ()
     environment: str | None = None
+    hardware: str | None = None
 
 
 class Ending(Record, frozen=True, kw_only=True):
@@ -59,7 +61,10 @@ class Runtime(ABC):
                 f"`limits.gpus` is {wanted}, and the executor has {found}.",
                 "Lower it, or choose another executor.",
             )
-        return await self._survey(protocol)
+        ready = await self._survey(protocol)
+        if protocol and protocol.is_timed:
+            return replace(ready, hardware=await self.machine.call(host.hardware))
+        return ready
 
     async def capacity(self) -> Capacity:
         return msgspec.convert(await self.machine.call(host.capacity), Capacity)
