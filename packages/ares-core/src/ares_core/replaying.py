@@ -2,12 +2,21 @@
 
 import msgspec
 
+from ares_core.ablation.state import closed_ablation
+from ares_core.ablation.views import AblationResult
 from ares_core.attempts.listing import summary
 from ares_core.attempts.record import attempt_record
 from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.attempts.views import AttemptRecord, AttemptSummary
 from ares_core.design.state import Design
+from ares_core.final.state import closed_final
+from ares_core.final.views import FinalResult
 from ares_core.gates.state import Gates
+from ares_core.ideas.state import Idea, Ideas
+from ares_core.investigation.closed import Closed
+from ares_core.investigation.closing import investigation_of
+from ares_core.investigation.state import closed_investigation
+from ares_core.investigation.views import Investigation
 from ares_core.ledger import chain
 from ares_core.ledger.chain import Position
 from ares_core.ledger.entries import InMemory
@@ -41,6 +50,26 @@ class Replay:
 
     def attempt(self, id: str) -> AttemptRecord:
         return attempt_record(self.state, self.state[Attempts].require(id))
+
+    def ideas(self) -> list[Idea]:
+        return self.state[Ideas].all()
+
+    def standings(self) -> Investigation:
+        """The investigation as it stands, closed or not."""
+        return investigation_of(self.state)
+
+    @property
+    def investigation(self) -> Closed[Investigation] | None:
+        """The closed result, as `.result`. `.current` says whether its inputs are unchanged."""
+        return closed_investigation(self.state)
+
+    @property
+    def ablation(self) -> Closed[AblationResult] | None:
+        return closed_ablation(self.state)
+
+    @property
+    def final(self) -> Closed[FinalResult] | None:
+        return closed_final(self.state)
 
 
 def replay(ledger: bytes, head: bytes | Position | None = None) -> Replay:

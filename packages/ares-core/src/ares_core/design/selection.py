@@ -18,6 +18,19 @@ class Baseline:
 
 
 @attrs.frozen(kw_only=True)
+class Guard:
+    metric: str = field("A metric of the protocol.", Text(128))
+    min: float | None = field("The lowest value that any attempt may have.", default=None)
+    max: float | None = field("The highest value that any attempt may have.", default=None)
+
+    def __attrs_post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise Invalid("max", "is missing", "Give the guard a `min`, a `max` or both.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Invalid("min", f"must not be above `max` ({self.max:g})")
+
+
+@attrs.frozen(kw_only=True)
 class Selection:
     v: Literal[1] = field("The format version.", default=1)
     run: str = field("The run whose attempts are compared.", NAME)
@@ -31,6 +44,16 @@ class Selection:
         Range(0.000001, 0.5),
         default=0.05,
         false_is_null=True,
+    )
+    guards: tuple[Guard, ...] = field(
+        "Bounds on metrics. A candidate that breaks one on any seed cannot win or qualify.",
+        Items(0, 100),
+        default=(),
+    )
+    racing: bool = field(
+        "Whether `investigate run` drops candidates that can no longer win. Default: true. "
+        "With false, it runs every candidate on every seed.",
+        default=True,
     )
 
     def __attrs_post_init__(self) -> None:
@@ -66,12 +89,14 @@ def require_consistent(
         )
     if selection is None:
         return
-    if protocol.metric(selection.metric) is None:
-        raise Invalid(
-            "metric",
-            f"of the selection rule is {selection.metric!r}, which the protocol does not declare",
-            f"Use one of: {listing(metric.name for metric in protocol.metrics)}.",
-        )
+    guarded = {f"guards[{at}].metric": each.metric for at, each in enumerate(selection.guards)}
+    for place, name in ({"metric": selection.metric} | guarded).items():
+        if protocol.metric(name) is None:
+            raise Invalid(
+                place,
+                f"of the selection rule is {name!r}, which the protocol does not declare",
+                f"Use one of: {listing(metric.name for metric in protocol.metrics)}.",
+            )
     if selection.min_seeds > declared - len(reserved):
         raise Invalid(
             "minSeeds",

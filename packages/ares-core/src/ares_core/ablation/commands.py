@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import attrs
+
+from ares_core.ablation.views import Ablation, AblationResult
+from ares_core.inputs.fields import Command, field
+from ares_core.inputs.rules import NAME, REVISION, Text
+
+
+@attrs.frozen(kw_only=True)
+class NewAblation:
+    id: str = field("A short name of its own.", NAME)
+    commit: str = field("The git revision of the winner without the part.", REVISION)
+    removes: str = field("The part that it leaves out.", Text(2000))
+
+
+@attrs.frozen(kw_only=True)
+class AddAblation(Command[Ablation]):
+    ablation: NewAblation = field("The ablation.")
+    repo: Path | None = field(
+        "The git repository that holds its commit. A full commit id needs none.", default=None
+    )
+
+
+@attrs.frozen(kw_only=True)
+class ShowAblation(Command[AblationResult]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class CloseAblation(Command[AblationResult]):
+    pass

@@ -1,0 +1,107 @@
+"""The verdict, from the frozen stakes and the first attempt on each reserved seed.
+
+That attempt is decisive whatever becomes of it. If a failure or a cancellation could be replaced,
+so could a score that was about to be bad.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from ares_core.attempts.state import Row
+from ares_core.final.state import takes_the_shot
+from ares_core.final.views import FinalAttempt, Stakes, Verdict
+from ares_core.investigation.counting import breaches
+from ares_core.investigation.views import ReferencePair
+from ares_core.statistics.samples import mean
+from ares_core.statistics.ttests import confidence, paired
+
+Place = tuple[str, int]
+"""A commit and a seed."""
+
+
+def places_of(stakes: Stakes) -> list[Place]:
+    return [
+        (commit, seed) for seed in stakes.seeds for commit in (stakes.rule.baseline, stakes.winner)
+    ]
+
+
+def decisive_of(stakes: Stakes, rows: Sequence[Row]) -> dict[Place, Row]:
+    """`rows` are the final's attempts, in the order in which they were queued."""
+    places = set(places_of(stakes))
+    decisive: dict[Place, Row] = {}
+    for row in filter(takes_the_shot, rows):
+        if (row.commit, row.seed) in places:
+            decisive.setdefault((row.commit, row.seed), row)
+    return decisive
+
+
+def judge(stakes: Stakes, rows: Sequence[Row], changes: Mapping[str, str]) -> Verdict:
+    """Unless `changes` forfeit the final, every place must have an ended decisive attempt."""
+    rule, decisive = stakes.rule, decisive_of(stakes, rows)
+    pairs = _pairs(stakes, decisive)
+    ours, theirs = [each.value for each in pairs], [each.reference_value for each in pairs]
+    gain = paired(ours, theirs, rule.metric.direction) if pairs else None
+    p = gain.p if gain and rule.alpha else None
+    failures = [row.status for row in decisive.values() if row.status != "succeeded"]
+    winners = [row for row in decisive.values() if row.commit == stakes.winner]
+    broken = breaches(rule.guards, winners)
+    obstacles = (
+        ("guard-broken", broken),
+        ("below-margin", not gain or not rule.clears_margin(gain.delta)),
+        ("not-significant", p is not None and p >= rule.level),
+    )
+    reasons = [*changes.values(), *failures, *(name for name, applies in obstacles if applies)]
+    attempts = tuple(_attempt(row, decisive.get((row.commit, row.seed))) for row in rows)
+    return Verdict(
+        status="not_qualified" if reasons else "qualified",
+        reason=reasons[0] if reasons else None,
+        verdict="not_qualified" if reasons else "qualified" + " (untested)" * (p is None),
+        winner=stakes.winner,
+        baseline=rule.baseline,
+        seeds=stakes.seeds,
+        pairs=pairs,
+        mean=mean(ours) if pairs else None,
+        baseline_mean=mean(theirs) if pairs else None,
+        delta=gain.delta if gain else None,
+        decisive=tuple(each for each in attempts if each.decisive),
+        attempts=attempts,
+        metric=rule.metric,
+        min_delta=rule.min_delta,
+        alpha=rule.alpha,
+        tested=p is not None,
+        p=p,
+        interval=gain.interval(rule.level) if gain else None,
+        confidence=confidence(rule.level),
+        failures=len(failures),
+        breaches=broken,
+        changed=tuple(changes),
+        sandboxed=stakes.basis.sandboxed,
+    )
+
+
+def _pairs(stakes: Stakes, decisive: Mapping[Place, Row]) -> tuple[ReferencePair, ...]:
+    metric, pairs = stakes.rule.metric.name, []
+    for seed in sorted(stakes.seeds):
+        ours = decisive.get((stakes.winner, seed))
+        theirs = decisive.get((stakes.rule.baseline, seed))
+        if ours and ours.metrics and theirs and theirs.metrics:
+            values = ours.metrics[metric], theirs.metrics[metric]
+            pairs.append(ReferencePair(seed, ours.id, theirs.id, *values))
+    return tuple(pairs)
+
+
+def _attempt(row: Row, first: Row | None) -> FinalAttempt:
+    obstacles = (
+        ("never-launched", not takes_the_shot(row)),
+        ("outside-final-pairs", first is None),
+        ("later-attempt", first is not row),
+    )
+    reason = next((name for name, applies in obstacles if applies), None)
+    return FinalAttempt(
+        id=row.id,
+        commit=row.commit,
+        seed=row.seed,
+        status=row.status,
+        decisive=reason is None,
+        reason=reason,
+        retry_of=row.retry_of,
+    )

@@ -1,0 +1,1 @@
+"""The investigation: which candidate does best against the baseline, on the open seeds."""

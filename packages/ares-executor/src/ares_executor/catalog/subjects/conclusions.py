@@ -1,0 +1,90 @@
+from ares_executor.catalog.declarations import GateKind, Operation, Section
+
+_HANDLERS = "ares_executor.operations.conclusions"
+
+SECTION = Section(
+    title="Conclusions",
+    order=40,
+    groups={
+        "investigate": "Compare candidates with the baseline, and choose a winner.",
+        "ablate": "Measure what each part of the winner contributes.",
+        "final": "Confirm the winner, once, on seeds that nothing else has used.",
+        "posthoc": "Look at what was explored after the verdict.",
+    },
+    operations=(
+        Operation(
+            "investigate show",
+            "Compare each candidate with the baseline, and say which would win.",
+            "ares_core.investigation.commands:ShowInvestigation",
+            f"{_HANDLERS}:show_investigation",
+            example="study",
+            paged=("candidates", "excluded"),
+        ),
+        Operation(
+            "investigate close",
+            "Record the winner, or that there is none.",
+            "ares_core.investigation.commands:CloseInvestigation",
+            f"{_HANDLERS}:close_investigation",
+            example="study",
+            writes=True,
+            paged=("candidates", "excluded"),
+        ),
+        Operation(
+            "ablate add",
+            "Declare a commit that is the winner with one part removed.",
+            "ares_core.ablation.commands:AddAblation",
+            f"{_HANDLERS}:add_ablation",
+            example="study --file ablation.toml",
+            writes=True,
+        ),
+        Operation(
+            "ablate show",
+            "Compare each ablation with the winner.",
+            "ares_core.ablation.commands:ShowAblation",
+            f"{_HANDLERS}:show_ablation",
+            example="study",
+            paged=("ablations", "excluded"),
+        ),
+        Operation(
+            "ablate close",
+            "Record the ablations.",
+            "ares_core.ablation.commands:CloseAblation",
+            f"{_HANDLERS}:close_ablation",
+            example="study",
+            writes=True,
+            paged=("ablations", "excluded"),
+        ),
+        Operation(
+            "final close",
+            "Test the winner's gain on the reserved seeds, and record the verdict.",
+            "ares_core.final.commands:CloseFinal",
+            f"{_HANDLERS}:close_final",
+            example="study",
+            writes=True,
+            paged=("pairs", "decisive", "attempts"),
+        ),
+        Operation(
+            "posthoc show",
+            "List the exploratory attempts, which change no verdict.",
+            "ares_core.final.commands:ShowPosthoc",
+            f"{_HANDLERS}:show_posthoc",
+            example="study",
+            paged=("attempts",),
+        ),
+    ),
+    modules=(
+        "ares_core.investigation.events",
+        "ares_core.investigation.state",
+        "ares_core.ablation.events",
+        "ares_core.ablation.state",
+        "ares_core.final.events",
+        "ares_core.final.state",
+    ),
+    gates=(GateKind("final", "ares_executor.operations.status:final_gate", ("experiment",)),),
+    publishers={
+        "investigate.closed": "ares_core.investigation.state:files",
+        "ablate.closed": "ares_core.ablation.state:files",
+        "final.closed": "ares_core.final.state:files",
+    },
+    formats={"investigateResult": 1, "ablateResult": 1, "finalResult": 1},
+)
