@@ -1,0 +1,79 @@
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from ares_cli.terminal import bold, command, dim, good, number, table, warn
+from ares_core.refusal import listing
+from ares_core.results.views import Comparison, Comparisons, Export, Imported
+
+_MOST_METHODS = 20
+_TESTS = {"paired": "paired t-test", "welch": "Welch's t-test"}
+
+
+def comparisons(answer: Comparisons) -> Iterator[str]:
+    better = "higher" if answer.direction == "max" else "lower"
+    yield (
+        f"Against {bold(answer.baseline)}, {better} is better. One-sided {_TESTS[answer.test]} "
+        f"at {answer.alpha:g}, with Holm's correction."
+    )
+    interval = f"{answer.confidence * 100:g}% interval"
+    header = ("method", "n", "failed", "mean", "gain", interval, "p", "adjusted", "verdict")
+    for task, group in groupby(answer.comparisons, key=lambda each: each.task):
+        rows = list(group)
+        yield ""
+        if task is not None:
+            yield bold(task)
+        yield from table(header, map(_row, rows), right=range(1, 8))
+        if failures := rows[0].baseline_failures:
+            yield warn(f"The baseline's failed runs ({failures}) are left out.")
+        if partial := [each.method for each in rows if each.unpaired]:
+            yield warn(f"Seeds without a partner are left out for: {listing(partial)}.")
+    if not answer.comparisons:
+        yield "No other method shares a task with it."
+    if skipped := answer.tasks_without_baseline:
+        yield dim(f"\nNot compared, for lack of the baseline: {listing(skipped, 4)}.")
+
+
+def _row(each: Comparison) -> tuple[object, ...]:
+    ends = [number(end, signed=True) for end in each.interval or ()]
+    return (
+        *(each.method, each.n, each.failures, number(each.mean), number(each.delta, signed=True)),
+        " to ".join(ends) or "-",
+        *("-" if p is None else f"{p:.3g}" for p in (each.p, each.p_adjusted)),
+        f"not-shown {dim(f'({each.reason})')}" if each.reason else good("better"),
+    )
+
+
+def imported(answer: Imported) -> Iterator[str]:
+    yield (
+        f"Imported {answer.rows} rows as {bold(answer.name)}, of which {answer.failed} failed. "
+        f"The copy is {answer.file} ({answer.sha256[:12]})."
+    )
+    subjects = {"/".join(filter(None, (each.task, each.method))): each for each in answer.methods}
+    rows = [
+        (subject, each.n, each.failures, number(each.mean), number(each.deviation))
+        for subject, each in list(subjects.items())[:_MOST_METHODS]
+    ]
+    yield from table(("method", "n", "failed", answer.metric, "deviation"), rows, right=range(1, 5))
+    if len(subjects) > _MOST_METHODS:
+        yield dim(f"and {len(subjects) - _MOST_METHODS} more, which --json lists")
+    example = f"{{{{n:imported:{answer.name}/{rows[0][0]}.mean}}}}"
+    yield f"A paper cites them as {command(example)}, always labelled imported."
+
+
+def imports(answer: list[Imported]) -> Iterable[str]:
+    rows = [(each.name, each.rows, each.failed, each.metric, each.sha256[:12]) for each in answer]
+    if not rows:
+        return ["No results were imported."]
+    return table(("name", "rows", "failed", "metric", "sha256"), rows, right=(1, 2))
+
+
+def export(answer: Export) -> Iterable[str]:
+    return [f"Wrote {answer.rows} attempts to {answer.path}."] if answer.path else answer.lines
+
+
+RENDERERS = {
+    "compare": comparisons,
+    "results import": imported,
+    "results list": imports,
+    "results export": export,
+}

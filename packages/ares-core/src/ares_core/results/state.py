@@ -1,0 +1,66 @@
+"""The imported tables, and the numbers in them that a paper may cite.
+
+NAME.rows  NAME.failed
+NAME/METHOD.mean  .deviation  .n  .failures       NAME/TASK/METHOD, in a table with tasks
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection, State
+from ares_core.records import Blob, StudyFile
+from ares_core.results.events import ResultsImported
+
+
+class Imports(Projection):
+    reads = (ResultsImported,)
+
+    offsets: dict[str, int] = {}
+
+    def evolve(self, event: ResultsImported, entry: Entry) -> None:
+        self.offsets[event.name] = entry.offset
+
+
+class ImportedNumber(NamedTuple):
+    value: float
+    file: str
+    """The study's copy of the table."""
+    sha256: str
+
+
+def imported(state: State, name: str) -> ResultsImported | None:
+    offset = state[Imports].offsets.get(name)
+    return None if offset is None else state.entry_at(offset).event(ResultsImported)
+
+
+def imports(state: State) -> list[ResultsImported]:
+    return [state.entry_at(at).event(ResultsImported) for at in state[Imports].offsets.values()]
+
+
+def imported_numbers(state: State) -> dict[str, ImportedNumber]:
+    """By reference, without its `imported:` prefix. Whoever shows one must label it imported."""
+    return {
+        ref: ImportedNumber(value, path_of(table), table.sha256)
+        for table in imports(state)
+        for ref, value in _numbers(table)
+        if value is not None
+    }
+
+
+def _numbers(table: ResultsImported) -> Iterator[tuple[str, float | None]]:
+    yield f"{table.name}.rows", table.rows
+    yield f"{table.name}.failed", table.failed
+    for each in table.methods:
+        subject = "/".join(filter(None, (table.name, each.task, each.method)))
+        for name in ("mean", "deviation", "n", "failures"):
+            yield f"{subject}.{name}", getattr(each, name)
+
+
+def path_of(table: ResultsImported) -> str:
+    return f"imported/{table.name}.{'tsv' if table.source.lower().endswith('.tsv') else 'csv'}"
+
+
+def files(entry: Entry) -> Iterator[StudyFile]:
+    table = entry.event(ResultsImported)
+    yield StudyFile(path_of(table), lambda _: Blob(table.sha256))

@@ -1,0 +1,213 @@
+"""The one reader of score tables: `method,seed,value`, and autoresearch's results.tsv.
+
+A table is read as people save it. What could be read in two ways is refused with its row.
+"""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+from unicodedata import normalize
+
+from ares_core.refusal import Refusal, listing
+from ares_core.results.commands import TableOptions
+from ares_core.results.scores import FAILURE_WORDS, BadScore, read_scores
+
+MAX_TABLE_BYTES = 256 * 2**20
+_HEADER_WITHIN_LINES = 50
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:[.,]0+)?")
+
+Runs = dict[str, float | None]
+"""One method's score for each seed. None is a run that failed."""
+
+
+class ScoreTable(NamedTuple):
+    format: Literal["scores", "autoresearch"]
+    metric: str
+    tasks: dict[str | None, dict[str, Runs]]
+    """By task and method, in the table's order. Without a task column, the one task is None."""
+
+
+class _Header(NamedTuple):
+    format: Literal["scores", "autoresearch"]
+    delimiter: str
+    line: int
+    cells: list[str]
+    columns: dict[str, int]
+    """Where each role is: method, value, and any of seed, task and status."""
+
+
+class _BadRow(Exception):
+    def __init__(self, line: int, cause: str, hint: str) -> None:
+        super().__init__(cause)
+        self.line, self.cause, self.hint = line, cause, hint
+
+
+def read_table(content: bytes, name: str, options: TableOptions) -> ScoreTable:
+    if len(content) > MAX_TABLE_BYTES:
+        raise Refusal(
+            "table_too_large",
+            f"{name} is larger than {MAX_TABLE_BYTES // 2**20} MiB.",
+            "Split it by task.",
+        )
+    try:
+        text = io.StringIO(content.decode("utf-8-sig"), newline="")
+    except UnicodeDecodeError:
+        raise Refusal("bad_table", f"{name} is not UTF-8 text.", "Save it as CSV UTF-8.") from None
+    try:
+        header = _find_header(text, name, options)
+        tasks = _grouped(text, header, options)
+    except _BadRow as fault:
+        message = f"{name}, row {fault.line}: {fault.cause}."
+        raise Refusal("bad_table", message, fault.hint) from None
+    if not tasks:
+        raise Refusal("bad_table", f"{name} has no rows below its header.", "Check the file.")
+    return ScoreTable(header.format, header.cells[header.columns["value"]].strip(), tasks)
+
+
+def _find_header(text: io.StringIO, name: str, options: TableOptions) -> _Header:
+    """The first line that names the columns. Lines above it are a title."""
+    roles = {
+        "method": options.method_column,
+        "seed": options.seed_column,
+        "value": options.value_column or "value",
+    }
+    if options.task_column:
+        roles["task"] = options.task_column
+    log = {"method": "commit", "value": options.value_column or "val_bpb", "status": "status"}
+    widest: list[str] = []
+    for number, line in enumerate(islice(text, _HEADER_WITHIN_LINES), start=1):
+        for delimiter in ",;\t":
+            cells = next(csv.reader([line[: 2**16]], delimiter=delimiter, skipinitialspace=True))
+            titles = [_title(cell) for cell in cells]
+            if all(_title(title) in titles for title in roles.values()):
+                columns = _columns(titles, {"task": "task", "status": "status"} | roles, number)
+                return _Header("scores", delimiter, number, cells, columns)
+            if all(_title(title) in titles for title in log.values()) and "description" in titles:
+                columns = _columns(titles, log, number)
+                return _Header("autoresearch", delimiter, number, cells, columns)
+            widest = max(widest, [cell[:40] for cell in cells if cell.strip()], key=len)
+    found = f"Its columns seem to be: {listing(widest, 20)}." if widest else "It is empty."
+    raise Refusal(
+        "bad_table",
+        f"{name} has no header row with the columns {listing(roles.values())}. {found}",
+        "Separate columns by comma, semicolon or tab, and name yours with `--method-column`, "
+        "`--seed-column`, `--value-column` and `--task-column`.",
+    )
+
+
+def _title(cell: str) -> str:
+    return cell.strip().lstrip("\ufeff").casefold()
+
+
+def _columns(titles: list[str], roles: dict[str, str], line: int) -> dict[str, int]:
+    for title in roles.values():
+        if titles.count(_title(title)) > 1:
+            raise _BadRow(line, f"two columns are named {title!r}", "Rename one of them.")
+    return {
+        role: titles.index(_title(title))
+        for role, title in roles.items()
+        if _title(title) in titles
+    }
+
+
+def _rows(text: io.StringIO, header: _Header) -> Iterator[tuple[int, list[str]]]:
+    # An agent appends to its log with no thought of quoting, so a quote there is only a character.
+    is_raw = header.format == "autoresearch" and header.delimiter == "\t"
+    reader = csv.reader(
+        text,
+        delimiter=header.delimiter,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL,
+    )
+    width, needed = len(header.cells), max(header.columns.values()) + 1
+    line = header.line + 1
+    try:
+        for cells in reader:
+            if is_raw:
+                cells = [cell.strip('"') for cell in cells]
+            if "".join(cells).strip() and cells != header.cells:
+                if len(cells) < needed or (len(cells) > width and "".join(cells[width:]).strip()):
+                    raise _BadRow(
+                        line,
+                        f"it has {len(cells)} cells, and the header has {width}",
+                        "Remove notes, quote any cell that holds the separator, and keep an empty "
+                        "cell for a run that failed.",
+                    )
+                yield line, cells
+            line = header.line + reader.line_num + 1
+    except csv.Error as fault:
+        raise _BadRow(line, f"its quotes do not match ({fault})", "Correct the row.") from None
+
+
+def _grouped(
+    text: io.StringIO, header: _Header, options: TableOptions
+) -> dict[str | None, dict[str, Runs]]:
+    tasks: defaultdict[str | None, dict[str, Runs]] = defaultdict(dict)
+    places: list[tuple[Runs, str, int]] = []
+    written: list[str] = []
+    columns, is_log = header.columns, header.format == "autoresearch"
+    task_names, method_names = _Names("task"), _Names("method")
+    for line, cells in _rows(text, header):
+        task = task_names.read(cells[columns["task"]], line) if "task" in columns else None
+        method = method_names.read(cells[columns["method"]], line)
+        seed = str(line) if is_log else _seed(_filled("seed", cells[columns["seed"]], line))
+        runs = tasks[task].setdefault(method, {})
+        if seed in runs:
+            first = next(at for other, its, at in places if other is runs and its == seed)
+            raise _BadRow(
+                line,
+                f"{method!r} has seed {seed} already, in row {first}",
+                "Give each run a seed of its own, or tell them apart with a `task` column.",
+            )
+        runs[seed] = None
+        has_failed = (
+            "status" in columns and cells[columns["status"]].strip().lower() in FAILURE_WORDS
+        )
+        places.append((runs, seed, line))
+        written.append("" if has_failed else cells[columns["value"]].strip())
+    try:
+        scores = read_scores(written, options.decimal)
+    except BadScore as fault:
+        cause = f"the score {written[fault.index][:40]!r} {fault.cause}"
+        raise _BadRow(places[fault.index][2], cause, fault.hint) from None
+    for (runs, seed, _), score in zip(places, scores, strict=True):
+        runs[seed] = None if is_log and score == 0 else score  # The log writes a crash as 0.
+    return dict(tasks)
+
+
+class _Names:
+    """A name that is spelt in two ways would split its runs, and could hide a failed one."""
+
+    def __init__(self, role: str) -> None:
+        self._role = role
+        self._by_cell: dict[str, str] = {}
+        self._by_likeness: dict[str, str] = {}
+
+    def read(self, cell: str, line: int) -> str:
+        if cell not in self._by_cell:
+            name = normalize("NFC", _filled(self._role, cell, line))
+            likeness = " ".join(normalize("NFKC", name).casefold().rstrip(".").split())
+            if (first := self._by_likeness.setdefault(likeness, name)) != name:
+                cause = f"the {self._role} {name[:80]!r} looks like {first[:80]!r} above"
+                raise _BadRow(line, cause, "Spell them alike, or name them apart.")
+            self._by_cell[cell] = name
+        return self._by_cell[cell]
+
+
+def _filled(role: str, cell: str, line: int) -> str:
+    if text := cell.strip():
+        return text
+    raise _BadRow(line, f"the {role} is empty", "Fill it in, or remove a row that is no run.")
+
+
+def _seed(cell: str) -> str:
+    """A spreadsheet may write seed 7 as 7.0 or 07, and it must still pair with 7."""
+    if cell.isdigit() and cell[0] != "0":
+        return cell
+    whole = _WHOLE_NUMBER.fullmatch(cell[:100])
+    return whole[1] if whole else cell

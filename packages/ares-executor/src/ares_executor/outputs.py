@@ -1,0 +1,34 @@
+"""Files that a command writes where the user says, outside the study's own record."""
+
+import filecmp
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ares_core.inputs.fields import Invalid
+from ares_core.refusal import Refusal
+from ares_executor.folder.ledger import HEAD, LEDGER
+
+
+@contextmanager
+def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
+    """The file appears whole or not at all, and replaces other content only when told to."""
+    if path.name in (LEDGER, HEAD) or (path.exists() and not path.is_file()):
+        raise Invalid("out", f"must not be {path}", "Name a file of your own.")
+    if not path.parent.is_dir():
+        raise Invalid("out", f"lies in {path.parent}, which is not a folder", "Create it first.")
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("x+b") as file:
+            yield file
+        if path.exists() and not overwrite and not filecmp.cmp(draft, path, shallow=False):
+            raise Refusal(
+                "file_exists",
+                f"{path} exists, with other content.",
+                "Choose another `--out`, or add `--overwrite`.",
+            )
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

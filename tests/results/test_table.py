@@ -1,0 +1,121 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ares_core import Refusal
+from ares_core.results.commands import TableOptions
+from ares_core.results.table import read_table
+
+CLEAN = "method,seed,value\nold,1,0.5\nold,2,0.25\nnew,1,1234.5\nnew,2,-2\n"
+SCORES = {None: {"old": {"1": 0.5, "2": 0.25}, "new": {"1": 1234.5, "2": -2}}}
+LOG = "commit\tval_bpb\tmemory_gb\tstatus\tdescription\n"
+
+
+def read(text, **options):
+    return read_table(text.encode(), "scores.csv", TableOptions(**options))
+
+
+def scores_of(*cells, **options):
+    rows = "".join(f"a;{seed};{cell}\n" for seed, cell in enumerate(cells))
+    return list(read(f"method;seed;value\n{rows}", **options).tasks[None]["a"].values())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n,,,,\n\n"),
+        CLEAN.replace("method,seed,value", "Method,SEED,Value"),
+        CLEAN.replace("1234.5", '"1,234.5"').replace("-2", "\u22122"),
+        CLEAN.replace(",1,", ",1.0,").replace(",2,", ",02,"),
+        CLEAN.replace("new,1", "method,seed,value\nnew,1"),
+        f"\ufeff{CLEAN}",
+        f'Results; "final", March\n\n{CLEAN}',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(saved):
+    assert read(saved).tasks == SCORES
+
+
+def test_other_column_names_are_given_by_options():
+    table = read(
+        "Loss,Data set,Optimizer,Run\n3,web,adam,7\n",
+        method_column="optimizer",
+        seed_column="run",
+        value_column="loss",
+        task_column="data set",
+    )
+    assert (table.metric, table.tasks) == ("Loss", {"web": {"adam": {"7": 3}}})
+
+
+def test_an_empty_or_nan_score_is_a_failure_and_zero_is_a_score():
+    assert scores_of("", "NaN", "inf", "#N/A", "0") == [None, None, None, None, 0]
+
+
+def test_a_status_of_failure_outweighs_the_score_beside_it():
+    table = read("method,seed,value,status\na,1,0,Crash\na,2,0,ok\n")
+    assert table.tasks[None]["a"] == {"1": None, "2": 0}
+
+
+def test_the_column_or_an_option_settles_the_decimal_mark():
+    assert scores_of("1,234", "0,5") == [1.234, 0.5]
+    assert scores_of("1,234", "0.5") == [1234, 0.5]
+    assert scores_of("1,234", decimal="comma") == [1.234]
+    assert scores_of("1.234,5", "1,25 ") == [1234.5, 1.25]
+
+
+def test_a_crash_in_an_autoresearch_log_is_a_failure_and_its_quotes_are_plain_text():
+    table = read(f'{LOG}a1\t0.99\t44\tkeep\t"wide\nb2\t0.000000\t0.0\tcrash\tOOM\n')
+    assert table.format == "autoresearch"
+    assert table.tasks == {None: {"a1": {"2": 0.99}, "b2": {"3": None}}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ('a,1,"1,234"\n', "row 2: the score '1,234' may have a decimal comma"),
+        ('a,1,1.5\na,2,"0,5"\n', "row 3: the score '0,5' has a decimal comma"),
+        ("a,1,0,5\n", "row 2: it has 4 cells"),
+        ("a,1,1\n\nSource: my notes\n", "row 4: it has 1 cells"),
+        ("a,1,1\nTotal,,1\n", "row 3: the seed is empty"),
+        ("a,1,1\n,2,1\n", "row 3: the method is empty"),
+        ("a,1,1\na,1.0,2\n", "row 3: 'a' has seed 1 already, in row 2"),
+        ("adam,1,1\nAdam,2,\n", "row 3: the method 'Adam' looks like 'adam'"),
+        ("a,1,good\n", "row 2: the score 'good' is not a number"),
+        ("a,1,1_0\n", "is not a number"),
+        ("a,1,1e999\n", "is not a number"),
+        ("a,1,90%\na,2,0.9\n", "row 3: the score '0.9' is not a percentage"),
+        ('a,1,1\n"b,1,1\nb,2,1\n', "row 3: its quotes do not match"),
+        ("", "no rows below its header"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_row_and_cause(rows, cause):
+    with pytest.raises(Refusal) as refused:
+        read(f"method,seed,value\n{rows}")
+    assert cause in refused.value.message
+
+
+def test_a_missing_or_repeated_column_is_named():
+    with pytest.raises(Refusal, match="columns seem to be: model, seed, value"):
+        read("model,seed,value\na,1,1\n")
+    with pytest.raises(Refusal, match="two columns are named 'value'"):
+        read("method,seed,value,Value\na,1,1,2\n")
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
+def test_any_float_reads_back_exactly(values):
+    assert scores_of(*map(repr, values)) == values
+
+
+@given(st.text('ab01.,;"\t\n\r\0 %-', max_size=40))
+def test_no_text_ends_in_anything_but_a_table_or_a_refusal(text):
+    try:
+        outcome = read(f"{text[:5]}\nmethod,seed,value\n{text}").tasks
+    except Refusal as refusal:
+        outcome = refusal.hint
+    assert outcome
