@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 import msgspec
 
+from ares_cli.interactive import interactive_mode
 from ares_cli.progress import ProgressLine
 from ares_cli.render import render
 from ares_cli.terminal import bad, dim, echo
@@ -24,7 +25,11 @@ class OperationCommand(click.Command):
     def __init__(self, operation: Operation) -> None:
         self.operation = operation
         self.parameters = parameters_of(operation)
-        options = [_option(parameter) for parameter in self.parameters if parameter.flag]
+        self.interactive = interactive_mode(operation)
+        options = [option for each in self.parameters if each.flag for option in _options(each)]
+        if self.interactive:
+            help = self.interactive.help
+            options.append(click.Option(["--interactive", "-i"], is_flag=True, help=help))
         own_names = {parameter.name for parameter in self.parameters}
         if operation.writes and operation.needs_study and "command_id" not in own_names:
             help = "Makes a repeat of this command return its first answer."
@@ -59,9 +64,17 @@ class OperationCommand(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         given = dict(ctx.params)
         as_json, command_id = given.pop("as_json"), given.pop("once", None)
-        folder = self._take_positionals(ctx, given)
+        interactive = self.interactive if given.pop("interactive", False) else None
+        folder = self._take_positionals(ctx, given, complete=not interactive)
+        self._take_choices(ctx, given, complete=not interactive)
         try:
-            answer = self._send(folder, self._command(given), command_id, quiet=as_json)
+            if interactive:
+                if as_json or command_id:
+                    ctx.fail("--interactive cannot be combined with --json or --command-id.")
+                interactive.run(_study(folder), self._values(given))
+                return
+            command = self.operation.command_type(**self._values(given))
+            answer = self._send(folder, command, command_id, quiet=as_json)
         except Refusal as refusal:
             if as_json:
                 click.echo(msgspec.json.encode(refusal.as_json()))
@@ -78,7 +91,9 @@ class OperationCommand(click.Command):
             1 if self.operation.judges and isinstance(answer, Result) and answer.failed() else 0
         )
 
-    def _take_positionals(self, ctx: click.Context, given: dict[str, Any]) -> str | None:
+    def _take_positionals(
+        self, ctx: click.Context, given: dict[str, Any], *, complete: bool
+    ) -> str | None:
         """Share the bare words out among the arguments, and return the study's folder, if named."""
         words = list(given.pop("words"))
         wanted = [parameter for parameter in self.parameters if not parameter.flag]
@@ -93,13 +108,21 @@ class OperationCommand(click.Command):
             del words[:count]
             if values:
                 given[parameter.name] = values if parameter.many else values[0]
-            elif parameter.required:
+            elif parameter.required and complete:
                 ctx.fail(f"Missing argument {parameter.metavar}: {parameter.help}")
         if words:
             ctx.fail(f"Got an unexpected argument: {words[0]!r}.")
         return folder
 
-    def _command(self, given: dict[str, Any]) -> Any:
+    def _take_choices(self, ctx: click.Context, given: dict[str, Any], *, complete: bool) -> None:
+        for parameter in self.parameters:
+            if parameter.choice_flags:
+                chosen = [each for each in parameter.choice_flags if given.pop(each)]
+                if len(chosen) > 1 or (not chosen and parameter.required and complete):
+                    ctx.fail(f"Give exactly one of {parameter.flag}.")
+                given[parameter.name] = chosen
+
+    def _values(self, given: dict[str, Any]) -> dict[str, Any]:
         values = {}
         for parameter in self.parameters:
             value = given.get(parameter.name)
@@ -109,7 +132,7 @@ class OperationCommand(click.Command):
                 values[parameter.name] = (
                     _document(value, parameter.kind) if parameter.is_document else value
                 )
-        return self.operation.command_type(**values)
+        return values
 
     def _send(
         self, folder: str | None, command: Any, command_id: str | None, *, quiet: bool
@@ -117,8 +140,18 @@ class OperationCommand(click.Command):
         with ProgressLine(quiet=quiet) as progress:
             if not self.operation.needs_study:
                 return send(command, on_progress=progress)
-            study = Study.around(Path.cwd()) if folder is None else Study.open(folder)
-            return study.send(command, command_id=command_id, on_progress=progress)
+            return _study(folder).send(command, command_id=command_id, on_progress=progress)
+
+
+def _study(folder: str | None) -> Study:
+    return Study.around(Path.cwd()) if folder is None else Study.open(folder)
+
+
+def _options(parameter: Parameter) -> list[click.Option]:
+    return [
+        click.Option([f"--{choice}"], is_flag=True, help=f"{choice.title()}. {parameter.help}")
+        for choice in parameter.choice_flags
+    ] or [_option(parameter)]
 
 
 def _option(parameter: Parameter) -> click.Option:

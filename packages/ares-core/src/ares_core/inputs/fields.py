@@ -50,6 +50,7 @@ class Spec(NamedTuple):
     key: str | None
     metavar: str | None
     false_is_null: bool
+    as_flags: bool
 
 
 def field(
@@ -63,20 +64,21 @@ def field(
     key: str | None = None,
     metavar: str | None = None,
     false_is_null: bool = False,
+    as_flags: bool = False,
 ) -> Any:
     """Declare a field.
 
     `positional` makes it an argument on the command line. `repeatable` lets a tuple be given as
     one bare value. `flag` and `key` replace the option name and the JSON key, which otherwise
-    follow from the field's name. `false_is_null` serves TOML, which has no null.
+    follow from the field's name. `false_is_null` serves TOML, which has no null. `as_flags` gives
+    each choice of a `Literal` a flag of its own, as in `--include|--exclude`.
     A field whose type is an attrs class is read from `--file`.
     """
+    spec = Spec(help, rule, positional, repeatable, flag, key, metavar, false_is_null, as_flags)
     return attrs.field(
         default=default,
         converter=attrs.Converter(_checked, takes_field=True),
-        metadata={
-            "spec": Spec(help, rule, positional, repeatable, flag, key, metavar, false_is_null)
-        },
+        metadata={"spec": spec},
     )
 
 

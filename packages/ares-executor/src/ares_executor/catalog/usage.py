@@ -20,6 +20,8 @@ class Parameter(NamedTuple):
     default: object
     help: str
     metavar: str
+    choice_flags: tuple[str, ...] = ()
+    """The choices that are each a flag. `flag` then spells them all."""
 
     @property
     def is_document(self) -> bool:
@@ -41,15 +43,17 @@ def _parameter(attribute: "attrs.Attribute[Any]") -> Parameter:
         metavar = attribute.name.upper()
     else:
         metavar = {int: "N", float: "X", str: "TEXT", bool: "", Path: "PATH"}.get(kind, "PATH|-")
+    choices = get_args(kind) if spec.as_flags else ()
     return Parameter(
         name=attribute.name,
-        flag=None if spec.positional else f"--{flag}",
+        flag=None if spec.positional else "|".join(f"--{each}" for each in choices or [flag]),
         kind=kind,
         many=many,
         required=attribute.default is attrs.NOTHING,
         default=attribute.default,
         help=spec.help,
-        metavar=spec.metavar or metavar,
+        metavar="" if choices else spec.metavar or metavar,
+        choice_flags=choices,
     )
 
 
