@@ -1,0 +1,1 @@
+"""Literature: what was found, what was kept, and whether it is real."""

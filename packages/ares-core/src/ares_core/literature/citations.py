@@ -1,0 +1,177 @@
+"""Finding citations in a draft, and whether the study stands behind each.
+
+A key is good when it names an included, verified paper that is not retracted, or whose retraction
+was acknowledged with a reason. That never means that the paper supports the sentence.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from ares_core.ledger.state import State
+from ares_core.literature.formats.bibtex_writer import bibtex_entry
+from ares_core.literature.library import Library
+from ares_core.literature.works import Candidate, Work
+from ares_core.records import Result
+
+Standing = Literal["unknown", "unverified", "retracted", "good"]
+
+_BRACKETS = re.compile(r"\[[^\[\]]*\]")
+_KEY = re.compile(r"(?<=[\[\s;,(-])@(?:\{([^{}\s]+)\}|(\w(?:[\w:.#$%&+?<>~/-]*\w)?))")
+_COMMENT_OR_ESCAPE = re.compile(r"\\[\\%]|\\(?:url|href)\{[^{}\n]*\}|\\verb\*?(\W).*?\1|(%.*)")
+_CITE = re.compile(r"\\([A-Za-z]*[Cc]ite[A-Za-z]*|(?:text|block|hyphen)cquote)\*?")
+_ARGUMENT = re.compile(r"\s*(?:\[(?:[^\[\]{}]|\{[^{}]*\})*\]|\([^()]*\)|<[^<>]*>|\{([^{}]*)\})")
+_NOT_CITATIONS = re.compile(r"style|format|text$|^(?:Declare|At|new|def)|cite(?:font|index|reset)")
+_INPUT = re.compile(
+    r"\\(?:input|include|subfile|InputIfFileExists)\s*\{([^{}]+)\}|\\input\s+([^\s{}\\]+)"
+    r"|\\(?:sub)?(?:import|inputfrom|includefrom)\*?\s*\{([^{}]*)\}\s*\{([^{}]+)\}"
+)
+
+
+class Citation(NamedTuple):
+    key: str
+    start: int
+    """The span of the key in the text. In Markdown it includes the `@`."""
+    end: int
+
+
+class CitationCheck(Result, frozen=True, kw_only=True):
+    ok: bool
+    citations: int
+    keys: tuple[str, ...]
+    unknown: tuple[str, ...]
+    not_verified: tuple[str, ...]
+    retracted: tuple[str, ...]
+
+    def failed(self) -> bool:
+        return not self.ok
+
+
+def markdown_citations(text: str) -> Iterator[Citation]:
+    """Each `@key` in square brackets, as in `[see @a, p. 3; -@b]`."""
+    for group in _BRACKETS.finditer(text):
+        for found in _KEY.finditer(text, *group.span()):
+            yield Citation(found[1] or found[2], *found.span())
+
+
+def latex_citations(text: str) -> Iterator[Citation]:
+    r"""The keys of `\cite` and its relatives in natbib, biblatex and apacite, outside comments."""
+    text = _without_comments(text)
+    for command in _CITE.finditer(text):
+        if _NOT_CITATIONS.search(command[1]):
+            continue
+        position, skipped = command.end(), "volcite" not in command[1].lower()
+        while argument := _ARGUMENT.match(text, position):
+            position = argument.end()
+            if argument[1] is None:
+                continue
+            if not skipped:  # The volume comes before the key.
+                skipped = True
+                continue
+            for key in re.compile(r"[^,\s]+").finditer(text, *argument.span(1)):
+                if key[0] != "*" and not key[0].startswith("#"):
+                    yield Citation(key[0], *key.span())
+            if not command[1].endswith("cites"):
+                break
+
+
+def latex_inputs(text: str) -> list[str]:
+    """The files that a LaTeX source reads, as it names them."""
+    found = _INPUT.findall(_without_comments(text))
+    return [
+        (braced or bare or f"{folder.rstrip('/') or '.'}/{file}").strip()
+        for braced, bare, folder, file in found
+    ]
+
+
+def _without_comments(text: str) -> str:
+    """Blanked, so that every offset stays."""
+    return _COMMENT_OR_ESCAPE.sub(
+        lambda found: " " * len(found[0]) if found[1] or found[2] else found[0], text
+    )
+
+
+def standing(state: State, key: str) -> Standing:
+    candidate = state[Library].cited_as(key)
+    return standing_of(candidate) if candidate else "unknown"
+
+
+def standing_of(candidate: Candidate) -> Standing:
+    if candidate.retraction and not candidate.acknowledged:
+        return "retracted"
+    return "good" if candidate.verified and candidate.status == "included" else "unverified"
+
+
+def objection(state: State, key: str) -> str | None:
+    """Why a key may not be cited and what to do about it, or None if it may."""
+    candidate = state[Library].cited_as(key)
+    if candidate is None:
+        return f"No paper has the key {key}. `ares lit bib` gives keys; `ares lit list` shows them."
+    if standing_of(candidate) == "good":
+        return None
+    if standing_of(candidate) == "retracted":
+        return f"{key} is retracted. To cite it as such: `ares lit acknowledge {key} --reason ...`."
+    if candidate.status != "included":
+        return f"{key} is not included. Run `ares lit screen {key} --include`, then verify it."
+    return f"{key} is not verified. Run `ares lit verify {key}`."
+
+
+def check_citations(state: State, cited: Iterable[str]) -> CitationCheck:
+    """`cited` has one key for each citation, repeats included."""
+    every = list(cited)
+    standings = {key: standing(state, key) for key in sorted(set(every))}
+
+    def those(wanted: Standing) -> tuple[str, ...]:
+        return tuple(key for key, found in standings.items() if found == wanted)
+
+    return CitationCheck(
+        ok=len(those("good")) == len(standings),
+        citations=len(every),
+        keys=tuple(standings),
+        unknown=those("unknown"),
+        not_verified=those("unverified"),
+        retracted=those("retracted"),
+    )
+
+
+def cited_works(state: State, keys: Iterable[str]) -> dict[str, Work]:
+    """What a reference list prints for each good key. Other keys are left out."""
+    candidates = {key: state[Library].cited_as(key) for key in keys}
+    return {
+        key: as_cited(candidate)
+        for key, candidate in candidates.items()
+        if candidate and standing_of(candidate) == "good"
+    }
+
+
+def bibtex_for(state: State, keys: Iterable[str]) -> str:
+    """An entry for each good key, under that key even if it is an alias, sorted by key."""
+    works = cited_works(state, keys)
+    return "\n".join(bibtex_entry(key, works[key]) for key in sorted(works))
+
+
+def as_cited(candidate: Candidate) -> Work:
+    """A verified candidate in its registry's words, with gaps filled from its own record."""
+    assert candidate.verify
+    own, registry = candidate.work, candidate.verify.registry
+    known = registry.as_work() if registry else own
+    # A conference paper that only arXiv confirms is still cited where it appeared.
+    keeps_venue = known.kind == "preprint" and own.kind not in (None, "preprint") and own.venue
+    first, second = (own, known) if keeps_venue else (known, own)
+    doi, arxiv_id = known.doi or own.doi, own.arxiv_id or known.arxiv_id
+    return replace(
+        first,
+        title=known.title,
+        authors=known.authors or own.authors,
+        year=first.year or second.year,
+        venue=first.venue or second.venue,
+        doi=doi,
+        arxiv_id=arxiv_id,
+        url=None if doi else f"https://arxiv.org/abs/{arxiv_id}" if arxiv_id else own.url,
+        abstract=None,
+        publisher=first.publisher if first.kind in ("book", "chapter") else None,
+        extra={name: own.extra[name] for name in ("editor", "edition") if name in own.extra}
+        | ({"note": "Retracted"} if candidate.retraction else {}),
+    )

@@ -1,0 +1,191 @@
+"""Every candidate of a study, and the names by which each is found."""
+
+import msgspec
+from msgspec.structs import replace
+
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection
+from ares_core.ledger.table import Table
+from ares_core.literature.events import (
+    Arrival,
+    Checked,
+    KeysGiven,
+    Lapsed,
+    Linked,
+    Merged,
+    Recorded,
+    Relation,
+    RetractionAcknowledged,
+    Screened,
+    Split,
+)
+from ares_core.literature.tally import slot
+from ares_core.literature.works import Candidate, Sighting
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+
+MAX_CANDIDATES = 100_000
+_LINKS: dict[Relation, str] = {
+    "duplicate": "duplicates",
+    "version": "versions",
+    "distinct": "distinct",
+}
+
+
+class Library(Projection):
+    reads = (
+        *(Recorded, Merged, Split, Linked, Screened),
+        *(Checked, Lapsed, RetractionAcknowledged, KeysGiven),
+    )
+
+    rows: Table[Candidate] = msgspec.field(default_factory=Table)
+    names: Table[str] = msgspec.field(default_factory=Table)
+    """The candidate of each identifier, former id and record, corrected records included."""
+    keys: Table[str] = msgspec.field(default_factory=Table)
+    """The candidate of each citation key, in lower case, since BibTeX ignores case."""
+    arrived: int = 0
+    revision: int = 0
+    """The offset of the latest change, to tell whether a plan made without the lock still holds."""
+
+    def get(self, id: str) -> Candidate | None:
+        return self.rows.get(slot(id))
+
+    def __getitem__(self, id: str) -> Candidate:
+        return self.rows[slot(id)]
+
+    def all(self) -> list[Candidate]:
+        """In the order of arrival."""
+        return sorted(self.rows.rows(), key=lambda candidate: candidate.number)
+
+    def cited_as(self, key: str) -> Candidate | None:
+        candidate = self.get(self.keys.get(slot(key.lower()), ""))
+        return candidate if candidate and key in candidate.keys else None
+
+    def has_key(self, key: str) -> bool:
+        return slot(key.lower()) in self.keys
+
+    def named(self, name: str) -> Candidate | None:
+        return self.get(name) or self.get(self.names.get(slot(name), ""))
+
+    def require(self, name: str) -> Candidate:
+        """By id, citation key, alias, DOI or arXiv id."""
+        spellings = (name, name.lower(), f"doi:{name.lower()}", f"arxiv:{name}")
+        found = self.get(name) or self.cited_as(name)
+        if found := found or next(filter(None, map(self.named, spellings)), None):
+            return found
+        raise Refusal(
+            "candidate_not_found",
+            f"There is no candidate {name}.",
+            "Find its id with `ares lit list --search WORDS`.",
+        )
+
+    def evolve(self, event: Event, entry: Entry) -> None:
+        self.revision = entry.offset
+        match event:
+            case Recorded():
+                for arrival in event.arrivals:
+                    self._arrive(arrival, event.round, entry.at)
+            case Merged():
+                self._merge(self[event.id], event.into)
+            case Split():
+                self._split(event, entry.at)
+            case Linked():
+                for one, other in event.pairs:
+                    self._link(one, other, event.relation)
+            case Screened():
+                for id in event.ids:
+                    self._update(
+                        id,
+                        status=f"{event.decision}d",
+                        decided_by=event.by or entry.actor,
+                        decided_at=event.at or entry.at,
+                        reason=event.reason,
+                    )
+            case Checked():
+                for id, verification in event.results.items():
+                    self._update(id, verify=verification)
+            case Lapsed():
+                for id in event.ids:
+                    self._update(id, verify=None)
+            case RetractionAcknowledged():
+                self._update(event.id, acknowledged=event.reason)
+            case KeysGiven():
+                for id, key in event.keys.items():
+                    self._update(id, keys=(*self[id].keys, key))
+                    self.keys[slot(key.lower())] = id
+
+    def _update(self, id: str, **changes: object) -> None:
+        self.rows[slot(id)] = replace(self[id], **changes)
+
+    def _start(self, id: str, round: int, at: str) -> Candidate:
+        self.arrived += 1
+        return Candidate(id=id, number=self.arrived, round=round, added_at=at, sightings=())
+
+    def _arrive(self, arrival: Arrival, round: int, at: str) -> None:
+        id, sighting = arrival.into, arrival.sighting
+        candidate = self.get(id) or self._start(id, round, arrival.at or at)
+        keys = candidate.keys
+        if sighting.key and sighting.key not in keys:
+            keys += (sighting.key,)
+            self.keys[slot(sighting.key.lower())] = id
+        sightings = with_arrival(candidate.sightings, arrival)
+        self.rows[slot(id)] = replace(candidate, sightings=sightings, keys=keys)
+        for name in (sighting.id, *sighting.work.identifiers):
+            self.names.setdefault(slot(name), id)
+
+    def _merge(self, folded: Candidate, into: str) -> None:
+        for relation, links in _LINKS.items():
+            for other in getattr(folded, links):
+                self._link(folded.id, other, None)
+                if other != into and other not in self[into].distinct:
+                    self._link(into, other, relation)
+        kept = self[into]
+        self._update(
+            into,
+            sightings=kept.sightings + folded.sightings,
+            keys=kept.keys + folded.keys,
+            former_ids=(*kept.former_ids, folded.id, *folded.former_ids),
+        )
+        del self.rows[slot(folded.id)]
+        self._claim_names(self[into])
+
+    def _split(self, event: Split, at: str) -> None:
+        whole = self[event.id]
+        self._update(
+            whole.id,
+            sightings=tuple(each for each in whole.sightings if each.id not in event.sightings),
+            keys=tuple(key for key in whole.keys if key not in event.keys),
+            former_ids=tuple(id for id in whole.former_ids if id != event.into),
+        )
+        self.rows[slot(event.into)] = replace(
+            self._start(event.into, whole.round, at),
+            sightings=tuple(each for each in whole.sightings if each.id in event.sightings),
+            keys=event.keys,
+        )
+        self._claim_names(self[event.into])
+        self._claim_names(self[whole.id])
+        self._link(whole.id, event.into, "distinct")
+
+    def _claim_names(self, candidate: Candidate) -> None:
+        names = [name for each in candidate.sightings for name in (each.id, *each.work.identifiers)]
+        for name in (*names, *candidate.former_ids):
+            self.names[slot(name)] = candidate.id
+        for key in candidate.keys:
+            self.keys[slot(key.lower())] = candidate.id
+
+    def _link(self, one: str, other: str, relation: Relation | None) -> None:
+        for id, partner in ((one, other), (other, one)):
+            candidate = self[id]
+            changes = {
+                links: tuple(each for each in getattr(candidate, links) if each != partner)
+                + (partner,) * (kind == relation)
+                for kind, links in _LINKS.items()
+            }
+            self._update(id, **changes)
+
+
+def with_arrival(sightings: tuple[Sighting, ...], arrival: Arrival) -> tuple[Sighting, ...]:
+    if arrival.replaces:
+        return tuple(arrival.sighting if s.id == arrival.replaces else s for s in sightings)
+    others = tuple(each for each in sightings if each.id != arrival.sighting.id)
+    return (arrival.sighting, *others) if arrival.leads else (*others, arrival.sighting)

@@ -1,0 +1,146 @@
+"""Works, the records that describe them, and candidates.
+
+A candidate is every record that was judged to be one work. The records are kept as they arrived,
+so folding loses nothing and can be undone.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec.structs import asdict, replace
+
+from ares_core.records import Actor, Record
+
+Status = Literal["new", "included", "excluded"]
+Field = Literal["title", "authors", "year"]
+Kind = Literal["article", "conference", "preprint", "book", "chapter", "thesis", "report", "other"]
+
+
+class Work(Record, frozen=True, kw_only=True):
+    """What one source says about a work, as plain text."""
+
+    title: str
+    authors: tuple[str, ...]
+    year: int | None = None
+    venue: str | None = None
+    doi: str | None = None
+    arxiv_id: str | None = None
+    url: str | None = None
+    abstract: str | None = None
+    kind: Kind | None = None
+    volume: str | None = None
+    issue: str | None = None
+    pages: str | None = None
+    publisher: str | None = None
+    published_as: str | None = None
+    """For a preprint, the DOI of its article."""
+    extra: dict[str, str] = {}
+    """The other fields of a user's entry, under their BibTeX names."""
+
+    @property
+    def identifiers(self) -> list[str]:
+        named = (("doi", self.doi), ("arxiv", self.arxiv_id))
+        return [f"{scheme}:{value}" for scheme, value in named if value]
+
+
+class Registered(Work, frozen=True, kw_only=True):
+    """A work as a service knows it, with the other forms in which it is rightly cited."""
+
+    type: str | None = None
+    """The service's own word for its kind."""
+    subtitle: str | None = None
+    other_titles: tuple[str, ...] = ()
+    other_years: tuple[int, ...] = ()
+    retraction: str | None = None
+    """Who says that it is retracted or withdrawn."""
+
+    def as_work(self) -> Work:
+        values = {name: getattr(self, name) for name in Work.__struct_fields__}
+        title = f"{self.title}: {self.subtitle}" if self.subtitle else self.title
+        return replace(Work(**values), title=title)
+
+
+class Sighting(Record, frozen=True, kw_only=True):
+    """One record of a work, as it arrived."""
+
+    id: str
+    """A hash of the record, by which it is known when it arrives again."""
+    source: str
+    work: Work
+    key: str | None = None
+    """The user's citation key."""
+
+
+class Verification(Record, frozen=True, kw_only=True):
+    syntax: Literal["ok", "bad", "none"]
+    checked_at: str
+    exists: Literal["yes", "no", "unknown"]
+    match: Literal["yes", "partial", "no", "unknown"]
+    via: str | None = None
+    registry: Registered | None = None
+    error: str | None = None
+    subject: str
+    differs: tuple[Field, ...] = ()
+    retraction: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verified(self) -> bool:
+        return self.exists == "yes" and self.match == "yes"
+
+
+class Candidate(Record, frozen=True, kw_only=True):
+    id: str
+    number: int
+    """Its place in the order of arrival."""
+    round: int
+    added_at: str
+    sightings: tuple[Sighting, ...]
+    status: Status = "new"
+    decided_by: Actor | None = None
+    decided_at: str | None = None
+    reason: str | None = None
+    verify: Verification | None = None
+    acknowledged: str | None = None
+    """Why it is cited although it is retracted."""
+    keys: tuple[str, ...] = ()
+    """Its citation key, and then those of the records folded into it."""
+    former_ids: tuple[str, ...] = ()
+    duplicates: tuple[str, ...] = ()
+    """Candidates that may be the same work, for a person to merge or split."""
+    versions: tuple[str, ...] = ()
+    """Its preprints, or the article that it is a preprint of."""
+    distinct: tuple[str, ...] = ()
+
+    @property
+    def work(self) -> Work:
+        return combined([sighting.work for sighting in self.sightings])
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(sighting.source for sighting in self.sightings))
+
+    @property
+    def citekey(self) -> str | None:
+        return self.keys[0] if self.keys else None
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return self.keys[1:] + self.former_ids
+
+    @property
+    def verified(self) -> bool:
+        return self.verify is not None and self.verify.verified
+
+    @property
+    def retraction(self) -> str | None:
+        return self.verify.retraction if self.verify else None
+
+
+def combined(works: Sequence[Work]) -> Work:
+    """The first record, with its gaps filled from the others."""
+    work = works[0]
+    for other in works[1:]:
+        gaps = {name: v for name, v in asdict(other).items() if v and not getattr(work, name)}
+        work = replace(work, **gaps | {"extra": other.extra | work.extra})
+    return work
