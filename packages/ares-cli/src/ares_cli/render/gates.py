@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import bad, bold, good, moment, state, table
+from ares_cli.terminal import bad, bold, facts, good, moment, state, table
 from ares_core.gates.state import Decision, GateState
+from ares_core.gates.views import Authorization, GatePolicy
 
 _MOST_CHANGES = 30
 
@@ -13,6 +14,8 @@ def gate_list(gates: list[GateState]) -> Iterator[str]:
     ]
     yield from table(("gate", "state", "binds", "last decision"), rows)
     for gate in gates:
+        yield from _needs(gate)
+    for gate in gates:
         if gate.changes:
             yield ""
             yield f"Approving {bold(gate.gate)} would record:"
@@ -21,6 +24,7 @@ def gate_list(gates: list[GateState]) -> Iterator[str]:
 
 def decided(gate: GateState) -> Iterator[str]:
     yield gate_line(gate)
+    yield from _needs(gate)
     yield from _changes(gate)
 
 
@@ -29,11 +33,37 @@ def gate_line(gate: GateState) -> str:
     return f"The {bold(gate.gate)} gate is {state(gate.state)}{binding}."
 
 
+def policy(answer: GatePolicy) -> Iterator[str]:
+    subject = f"The {bold(answer.gate)} gate" if answer.gate else "Every gate"
+    yield f"{subject} {'now ' * answer.changed}needs {answer.policy}."
+    yield from facts((answer.policy.fingerprint or {}).items())
+
+
+def authorization(answer: Authorization) -> Iterator[str]:
+    yield f"{(good if answer.passed else bad)(answer.verdict)}: {answer.message}"
+    if answer.differences:
+        rows = [
+            (each.key, *("(absent)" if v is None else v for v in (each.approved, each.observed)))
+            for each in answer.differences
+        ]
+        yield from table(("key", "approved", "observed"), rows)
+
+
+def _needs(gate: GateState) -> Iterator[str]:
+    if gate.policy:
+        so_far = f"So far: {', '.join(gate.approvers) or 'nobody'}."
+        yield f"{bold(gate.gate)} needs {gate.policy}. {so_far}"
+    if gate.unmet == "fingerprint_mismatch":
+        yield f"It opens with `ares gate check {gate.gate} --fingerprint FILE`."
+
+
 def _decision(decided: Decision | None) -> str:
     if decided is None:
         return ""
     reason = f": {decided.reason}" if decided.reason else ""
-    return f"{decided.decision} by {decided.actor}, {moment(decided.at)}{reason}"
+    return (
+        f"{decided.decision} by {decided.approver or decided.actor}, {moment(decided.at)}{reason}"
+    )
 
 
 def _changes(gate: GateState) -> Iterator[str]:
@@ -45,4 +75,10 @@ def _changes(gate: GateState) -> Iterator[str]:
         yield f"  and {len(gate.changes) - _MOST_CHANGES} more, which --json lists"
 
 
-RENDERERS = {"gate list": gate_list, "gate approve": decided, "gate reject": decided}
+RENDERERS = {
+    "gate list": gate_list,
+    "gate approve": decided,
+    "gate reject": decided,
+    "gate policy": policy,
+    "gate check": authorization,
+}

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from ares_core.gates.commands import ApproveGate, RejectGate
 from ares_core.gates.events import GateApproved, GateRejected
-from ares_core.gates.state import Change, GateState, gate_state
+from ares_core.gates.policy import NO_POLICY, approver_of
+from ares_core.gates.state import Change, Gates, GateState, gate_state
 from ares_core.ledger.state import State
-from ares_core.records import Event
+from ares_core.records import Actor, Event
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 
@@ -43,8 +44,18 @@ class Gate(ABC):
         return replace(current, changes=tuple(self.changes(state)))
 
 
-def decide_approve(state: State, command: ApproveGate, gate: Gate) -> list[Event]:
-    approval = GateApproved(gate=gate.name, binding=_binding(state, gate), reason=command.reason)
+def decide_approve(state: State, command: ApproveGate, gate: Gate, sender: Actor) -> list[Event]:
+    name = command.approver if sender.kind == "person" else None
+    if objection := state[Gates].policy(gate.name).objection(sender, approver_of(sender, name)):
+        who = "Approve with" if sender.kind == "person" else "Ask a person to run"
+        raise Refusal(
+            "approver_not_allowed",
+            f"The {gate.name} gate {objection}.",
+            f"{who} `ares gate approve {gate.name} --as NAME`.",
+        )
+    approval = GateApproved(
+        gate=gate.name, binding=_binding(state, gate), reason=command.reason, approver=name
+    )
     return [*gate.before_approval(state), approval]
 
 
@@ -58,7 +69,8 @@ def pass_gate(state: State, gate: Gate) -> list[Event]:
     current = gate_state(state, gate.name, binding)
     if current.state == "approved":
         return []
-    if current.state == "pending" and study_info(state).autonomy == "auto":
+    is_automatic = study_info(state).autonomy == "auto"
+    if current.state == "pending" and is_automatic and state[Gates].policy(gate.name) == NO_POLICY:
         approval = GateApproved(gate=gate.name, binding=binding, automatic=True)
         return [*gate.before_approval(state), approval]
     raise unapproved(current)
@@ -72,7 +84,15 @@ def unapproved(current: GateState) -> Refusal:
             f"The {current.gate} gate was rejected: {current.decided.reason}",
             f"Change what it objects to, or overrule it with {approve}.",
         )
+    if current.unmet == "fingerprint_mismatch":
+        return Refusal(
+            "gate_pending",
+            f"The {current.gate} gate is approved for one environment, which is not confirmed.",
+            f"Run `ares gate check {current.gate} --fingerprint FILE` first.",
+        )
     cause = ", since what it binds has changed" if current.decided else ""
+    if current.policy:
+        cause = f": it needs {current.policy}, and has {len(current.approvers)}"
     return Refusal(
         "gate_pending",
         f"The {current.gate} gate is pending{cause}.",

@@ -1,3 +1,4 @@
+from ares_core.gates.policy import EVERY_GATE, Policy
 from ares_core.records import AUTO, Actor, Event
 
 
@@ -14,6 +15,8 @@ class GateApproved(GateDecided, frozen=True, kw_only=True):
     tag = "gate.approve"
 
     automatic: bool = False
+    approver: str | None = None
+    """The name that a person gave."""
 
     def actor(self, sender: Actor) -> Actor:
         return AUTO if self.automatic else sender
@@ -21,3 +24,31 @@ class GateApproved(GateDecided, frozen=True, kw_only=True):
 
 class GateRejected(GateDecided, frozen=True, kw_only=True):
     tag = "gate.reject"
+
+
+class PolicySet(Event, frozen=True, kw_only=True):
+    tag = "gate.policy.set"
+
+    gate: str
+    """A gate's name, or `EVERY_GATE`."""
+    policy: Policy
+
+    def describe(self) -> str:
+        return f"{'every gate' if self.gate == EVERY_GATE else self.gate} needs {self.policy}"
+
+
+PEOPLE_ONLY = PolicySet(gate=EVERY_GATE, policy=Policy(approvers="person"))
+"""What `ares init --approvers person` commits with the study."""
+
+
+class EnvironmentObserved(Event, frozen=True, kw_only=True):
+    """A launcher said what it was about to run on. Only the latest word counts."""
+
+    tag = "gate.environment.observed"
+
+    gate: str
+    binding: str
+    fingerprint: dict[str, str]
+
+    def describe(self) -> str:
+        return f"{self.gate} at {self.binding[:12]}"

@@ -1,8 +1,13 @@
+from pathlib import Path
+
 from msgspec.structs import replace
 
-from ares_core.gates.commands import ApproveGate, ListGates, RejectGate
+from ares_core.gates import authorization
+from ares_core.gates.commands import ApproveGate, CheckGate, ListGates, RejectGate, SetPolicy
 from ares_core.gates.decisions import Gate, decide_approve, decide_reject
 from ares_core.gates.state import GateState
+from ares_core.gates.views import Authorization, GatePolicy
+from ares_core.inputs.documents import MAX_DOCUMENT_BYTES
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import listing
 from ares_core.study.state import study_info
@@ -19,7 +24,7 @@ def list_gates(session: Session, command: ListGates) -> list[GateState]:
 def approve(session: Session, command: ApproveGate) -> GateState:
     gate = gate_named(session, command.gate, approving=True)
     changes = tuple(gate.changes(session.state))
-    session.commit(lambda state: decide_approve(state, command, gate))
+    session.commit(lambda state: decide_approve(state, command, gate, session.actor))
     return replace(gate.view(session.state), changes=changes)
 
 
@@ -27,6 +32,30 @@ def reject(session: Session, command: RejectGate) -> GateState:
     gate = gate_named(session, command.gate)
     session.commit(lambda state: decide_reject(state, command, gate))
     return gate.view(session.state)
+
+
+def set_policy(session: Session, command: SetPolicy) -> GatePolicy:
+    if command.gate:
+        gate_named(session, command.gate)
+    fingerprint = _fingerprint(command.fingerprint)
+    events = session.commit(
+        lambda state: authorization.decide_policy(state, command, fingerprint, session.actor)
+    )
+    return authorization.policy_view(session.state, command.gate, changed=bool(events))
+
+
+def check(session: Session, command: CheckGate) -> Authorization:
+    gate, observed = gate_named(session, command.gate), _fingerprint(command.fingerprint)
+    if observed is not None:
+        session.commit(lambda state: authorization.decide_observation(state, gate, observed))
+    return authorization.authorize(session.state, gate, observed)
+
+
+def _fingerprint(path: Path | None) -> dict[str, str] | None:
+    if path is None:
+        return None
+    with path.expanduser().open("rb") as file:
+        return authorization.read_fingerprint(file.read(MAX_DOCUMENT_BYTES + 1), str(path))
 
 
 def gate_named(session: Session, name: str, *, approving: bool = False) -> Gate:
