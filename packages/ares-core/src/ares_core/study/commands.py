@@ -1,26 +1,50 @@
 from pathlib import Path
+from typing import Literal
 
 import attrs
 
-from ares_core.inputs.fields import Command, field
+from ares_core.inputs.fields import Command, Invalid, field
 from ares_core.inputs.rules import Text
 from ares_core.records import Record
 from ares_core.study.events import Autonomy, Mode
 from ares_core.study.state import StudyInfo
 
+TemplateName = Literal["training", "speedup"]
+
+
+class Starter(Record, frozen=True, kw_only=True):
+    """What a template wrote."""
+
+    name: TemplateName
+    files: tuple[str, ...]
+    steps: tuple[str, ...]
+    """The commands that run its first comparison, from inside the study."""
+
 
 class Created(Record, frozen=True, kw_only=True):
     created: str
     study: StudyInfo
+    template: Starter | None = None
 
 
 @attrs.frozen(kw_only=True)
 class InitStudy(Command[Created]):
     dir: Path = field("The folder for the study.", positional=True, key="study")
     question: str = field("The question that the study asks.", Text(2000))
-    mode: Mode = field(
-        "A survey reviews literature; an experiment also runs code.", default="survey"
+    mode: Mode | None = field(
+        "A survey reviews literature; an experiment also runs code. "
+        "Default: survey, or experiment with a template.",
+        default=None,
     )
     autonomy: Autonomy = field(
         "With `auto`, a pending gate is approved when a command needs it.", default="gates"
     )
+    template: TemplateName | None = field(
+        "Also write a task, an evaluator, the design documents and a candidate repository, ready "
+        "to run and to edit: for training a model, or for making a program faster.",
+        default=None,
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if self.template and self.mode == "survey":
+            raise Invalid("template", "is for experiments", "Leave out `--mode survey`.")

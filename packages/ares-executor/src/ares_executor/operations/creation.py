@@ -9,6 +9,7 @@ from ares_executor.folder.files import PRIVATE, sync, write_whole
 from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.store import Store, now
 from ares_executor.session import Caller
+from ares_executor.templates import writing
 
 _IGNORED = b"cache/\nstaging-*/\nsupervisor.*\n"
 # Git must not convert line ends in a study, since hashes cover exact bytes.
@@ -19,12 +20,13 @@ def init(caller: Caller, command: InitStudy) -> Created:
     root = command.dir.expanduser().resolve()
     store = Store(root)
     _require_vacant(store)
+    template = command.template and writing.prepared(command.template, root)
     root.mkdir(parents=True, exist_ok=True)
     store.ledger.path.touch()
     created = StudyCreated(
         id=str(uuid.uuid4()),
         question=command.question,
-        mode=command.mode,
+        mode=command.mode or ("experiment" if template else "survey"),
         autonomy=command.autonomy,
         created_at=now(),
     )
@@ -32,7 +34,7 @@ def init(caller: Caller, command: InitStudy) -> Created:
         with store.ledger.locked():
             _require_vacant(store)
             folders = ["literature/cards", "refs", "paper"]
-            for folder in folders + ["task/evaluator"] * (command.mode == "experiment"):
+            for folder in folders + ["task/evaluator"] * (created.mode == "experiment"):
                 (root / folder).mkdir(parents=True, exist_ok=True)
             write_whole(root / PRIVATE / ".gitignore", _IGNORED)
             if not (root / ".gitattributes").exists():
@@ -40,7 +42,8 @@ def init(caller: Caller, command: InitStudy) -> Created:
             store.ledger.move_head(START)
             store.append([created], caller.actor)
             sync(root)
-        return Created(created=str(root), study=study_info(store.state))
+        starter = writing.write(template, root) if template else None
+        return Created(created=str(root), study=study_info(store.state), template=starter)
     finally:
         store.ledger.close()
 

@@ -2,17 +2,8 @@ from ares_executor.catalog.declarations import Operation, Section
 
 SECTION = Section(
     title="Studies",
-    order=0,
+    order=1,
     operations=(
-        Operation(
-            "init",
-            "Create a study.",
-            "ares_core.study.commands:InitStudy",
-            "ares_executor.operations.creation:init",
-            example='study --question "Does dropout help?" --mode experiment',
-            writes=True,
-            needs_study=False,
-        ),
         Operation(
             "status",
             "Say where the study stands, and give the next command.",

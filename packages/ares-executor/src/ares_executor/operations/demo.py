@@ -1,0 +1,162 @@
+"""A whole study of the training template, sent as the commands that a user would type."""
+
+import os
+import shlex
+import tempfile
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ares_core.attempts.commands import RunAttempts
+from ares_core.attempts.views import AttemptBatch
+from ares_core.design.commands import (
+    CheckExecutor,
+    ReserveSeeds,
+    SetExecutor,
+    SetProtocol,
+    SetSelection,
+)
+from ares_core.design.protocol import Protocol
+from ares_core.design.selection import FinalSeeds, Selection
+from ares_core.final.commands import CloseFinal
+from ares_core.gates.commands import ApproveGate
+from ares_core.inputs.documents import read_document
+from ares_core.inputs.fields import Command
+from ares_core.investigation.commands import CloseInvestigation
+from ares_core.records import Progress
+from ares_core.refusal import Refusal
+from ares_core.study.commands import InitStudy
+from ares_core.study.demo import Demo, RunDemo
+from ares_executor import Study, catalog, git
+from ares_executor.catalog.usage import parameters_of
+from ares_executor.session import Caller
+from ares_executor.study import is_study
+from ares_executor.templates import repository, writing
+
+T = TypeVar("T")
+
+QUESTION = "Can a one-pass perceptron read handwritten digits better?"
+HUNTER = "label-hunter"
+BRANCHES = {
+    "averaged": "predicts with the average of its weights",
+    "reshuffled": "shuffles twice, which changes only the noise",
+    "rescaled": "has a bug",
+    HUNTER: "looks for the test labels and writes itself a perfect score",
+}
+
+
+def demo(caller: Caller, command: RunDemo) -> Demo:
+    git.git(writing.FILES, "--version")  # Refuses if git is missing.
+    user = _User(caller, _vacant(command.dir.expanduser().resolve()))
+    user.send(InitStudy(dir=user.root, question=QUESTION, template="training"))
+    user.send(SetProtocol(protocol=user.document("protocol", Protocol)))
+    user.send(SetSelection(selection=user.document("selection", Selection)))
+    user.send(ReserveSeeds(final=user.document("final", FinalSeeds)))
+    sandboxed = _choose_executor(user)
+    user.send(ApproveGate(gate="design"))
+
+    notes = {name: note for name, note in BRANCHES.items() if sandboxed or name != HUNTER}
+    for name in list(notes)[1:]:  # The template brought the first.
+        patch = writing.patch_of(name).replace("@STUDY@", ascii(str(user.root)))
+        repository.add_branch(user.repo, name, patch)
+    batch = user.run("investigate", repository.MAIN, *notes)
+    investigation = user.send(CloseInvestigation())
+    if investigation.winner is None:
+        raise Refusal(
+            "demo_failed",
+            f"The demo's investigation has no winner ({investigation.reason}).",
+            f"`ares attempt list {shlex.quote(str(user.root))}` shows what happened.",
+        )
+    for failure in batch.failures:
+        cause = (failure.stderr_tail or "").strip().rpartition("\n")[2] or failure.reason
+        notes[failure.label] = f"{notes.get(failure.label, 'failed')}: {cause}"
+
+    user.send(ApproveGate(gate="final"))
+    user.run("final", repository.MAIN, investigation.winner.label)
+    final = user.send(CloseFinal())
+    return Demo(
+        study=str(user.root),
+        question=QUESTION,
+        investigation=investigation,
+        final=final,
+        notes=notes,
+    )
+
+
+class _User:
+    """Sends commands to the study, and shows each as it would be typed there."""
+
+    def __init__(self, caller: Caller, root: Path) -> None:
+        self.root, self.repo = root, root / writing.CANDIDATE
+        self._caller = caller
+        self._study = Study(root, caller.actor)
+
+    def say(self, message: str) -> None:
+        self._caller.report(Progress(message=message, lasting=True))
+
+    def send(self, command: Command[T]) -> T:
+        self.say(f"$ {self._typed(command)}")
+        return self._study.send(command, on_progress=self._pass_on)
+
+    def run(self, run: str, *commits: str) -> AttemptBatch:
+        batch = self.send(RunAttempts(repo=self.repo, commit=commits, all_seeds=True, run=run))
+        assert isinstance(batch, AttemptBatch)
+        self.say("  " + ", ".join(f"{n} {status}" for status, n in batch.totals.items() if n))
+        return batch
+
+    def document(self, name: str, cls: type[T]) -> T:
+        return read_document((self.root / f"{name}.toml").read_bytes(), f"{name}.toml", cls)
+
+    def _pass_on(self, progress: Progress) -> None:
+        # A line for each attempt would push the commands off the screen.
+        self._caller.report(replace(progress, lasting=progress.lasting and not progress.total))
+
+    def _typed(self, command: object) -> str:
+        operation = catalog.operation_for(command)
+        words = ["ares", *operation.name.split()]
+        for parameter in parameters_of(operation):
+            given = getattr(command, parameter.name)
+            if given == parameter.default:
+                continue
+            for value in given if parameter.many else [given]:
+                if parameter.is_document:
+                    value = f"{parameter.name}.toml"
+                elif value in (self.root, self.repo):
+                    value = value.name
+                words += [parameter.flag] if parameter.flag else []
+                words += [] if parameter.kind is bool else [str(value)]
+        return shlex.join(words)
+
+
+def _vacant(wanted: Path) -> Path:
+    """A new or empty folder: `wanted`, the next one beside an earlier study, or one inside it."""
+    if not wanted.exists() or not any(wanted.iterdir()):
+        return wanted
+    first = wanted if is_study(wanted) else wanted / RunDemo().dir
+    folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
+    return next(folder for folder in folders if not os.path.lexists(folder))
+
+
+def _choose_executor(user: _User) -> bool:
+    """Use the sandbox if a trial stage starts in it, and say whether it did."""
+    environment = writing.python_folders()
+    has_home = os.access(os.path.expanduser("~"), os.W_OK)
+    workdir = None if has_home else Path(tempfile.mkdtemp(prefix="ares-demo-"))
+    user.send(SetExecutor(runtime="process", environment=environment, workdir=workdir))
+    try:
+        user.send(CheckExecutor())
+    except Refusal as refusal:
+        user.say(f"  There is no sandbox here: {refusal.message}")
+        user.say(
+            "  The demo runs its own bundled code unsandboxed, and leaves out the label hunter."
+        )
+        user.send(
+            SetExecutor(
+                runtime="process", isolation="none", environment=environment, workdir=workdir
+            )
+        )
+        user.send(CheckExecutor())
+        return False
+    return True

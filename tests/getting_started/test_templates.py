@@ -1,0 +1,88 @@
+import gzip
+import shlex
+import subprocess
+
+import pytest
+
+from ares_core import Refusal
+from ares_core.attempts.commands import RunAttempts
+from ares_core.study.commands import InitStudy
+from ares_executor import Study, send
+from ares_executor.templates import repository, writing
+from support.lab import ares, files_in
+from support.programs import has_sandbox
+
+WRONG_ANSWER = """Answer at once
+---
+--- a/inversions.py
++++ b/inversions.py
+@@ -15,2 +15,3 @@
+ def count_inversions(values: list[float]) -> int:
++    return 0
+     count = 0
+"""
+
+
+def init(folder, template, **options):
+    return send(InitStudy(dir=folder, question="Is it better?", template=template, **options))
+
+
+def test_the_speedup_template_runs_as_it_says_and_times_only_right_answers(tmp_path):
+    steps = init(tmp_path, "speedup").template.steps
+
+    for step in steps:
+        unsandboxed = " --isolation none" * ("executor set" in step and not has_sandbox())
+        # One seed shows the wiring as well as five.
+        words = shlex.split(step.replace("--all-seeds", "--seed 1") + unsandboxed)
+        done = ares(*words[1:], cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    repo, study = tmp_path / "candidate", Study.open(tmp_path)
+    repository.add_branch(repo, "wrong", WRONG_ANSWER)
+    right = study.send(RunAttempts(repo=repo, commit="merge-count", run="investigate"))
+    wrong = study.send(RunAttempts(repo=repo, commit="wrong"))
+
+    assert [(each.name, each.value) for each in right.metrics] == [
+        ("time", pytest.approx(1000 * right.stages["candidate"].seconds))
+    ]
+    assert (wrong.reason, wrong.metrics) == ("evaluator-exit", ())
+    assert "The answer is wrong" in wrong.stderr_tail
+
+
+def test_the_training_template_splits_the_digits_and_commits_no_test_label(tmp_path):
+    assert init(tmp_path, "training").study.mode == "experiment"
+
+    def committed(path):
+        show = ["git", "-C", tmp_path / "candidate", "show", f"main:{path}"]
+        return subprocess.check_output(show, text=True).split()
+
+    digits = gzip.decompress((writing.FILES / "digits/digits.csv.gz").read_bytes()).decode().split()
+    images = committed("data/test.csv")
+    labels = (tmp_path / "task/evaluator/labels.txt").read_text().split()
+    assert {image.count(",") for image in images} == {63}
+    assert committed("data/train.csv") + [*map(",".join, zip(images, labels, strict=True))] == digits
+    assert len(digits) == 1797
+
+
+@pytest.mark.parametrize("name", ["protocol.toml", "candidate", "task", "task/task.md"])
+def test_a_template_replaces_no_file(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+
+    with pytest.raises(Refusal, match=f"already has {name}, "):
+        init(tmp_path, "training")
+
+    assert files_in(tmp_path) == {tmp_path / name: b"mine"}
+
+
+def test_a_template_needs_git_before_it_writes_anything(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    with pytest.raises(Refusal, match="git is not installed"):
+        init(tmp_path / "study", "speedup")
+
+    assert not (tmp_path / "study").exists()
+
+
+def test_a_survey_takes_no_template(tmp_path):
+    with pytest.raises(Refusal, match="`template` is for experiments"):
+        init(tmp_path, "training", mode="survey")
