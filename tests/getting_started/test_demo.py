@@ -31,7 +31,7 @@ def obstructive_git_settings():
 
 def test_the_demo_takes_a_real_study_to_a_verdict(tmp_path):
     obstructive_git_settings()
-    root = tmp_path / "Zoë's \"demo\", 1"
+    root = tmp_path / 'Zoë\'s "demo", 1'
 
     done = ares("demo", root)
 

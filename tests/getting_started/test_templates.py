@@ -59,7 +59,8 @@ def test_the_training_template_splits_the_digits_and_commits_no_test_label(tmp_p
     images = committed("data/test.csv")
     labels = (tmp_path / "task/evaluator/labels.txt").read_text().split()
     assert {image.count(",") for image in images} == {63}
-    assert committed("data/train.csv") + [*map(",".join, zip(images, labels, strict=True))] == digits
+    assert committed("data/train.csv") == digits[:1000]
+    assert list(map(",".join, zip(images, labels, strict=True))) == digits[1000:]
     assert len(digits) == 1797
 
 

@@ -3,6 +3,7 @@ from typing import Literal
 
 import attrs
 
+from ares_core.gates.policy import Approvers
 from ares_core.inputs.fields import Command, Invalid, field
 from ares_core.inputs.rules import Text
 from ares_core.records import Record
@@ -39,6 +40,9 @@ class InitStudy(Command[Created]):
     autonomy: Autonomy = field(
         "With `auto`, a pending gate is approved when a command needs it.", default="gates"
     )
+    approvers: Approvers = field(
+        "With `person`, no gate takes an agent's approval.", default="anyone"
+    )
     template: TemplateName | None = field(
         "Also write a task, an evaluator, the design documents and a candidate repository, ready "
         "to run and to edit: for training a model, or for making a program faster.",
@@ -46,5 +50,11 @@ class InitStudy(Command[Created]):
     )
 
     def __attrs_post_init__(self) -> None:
+        if self.approvers == "person" and self.autonomy == "auto":
+            raise Invalid(
+                "approvers",
+                "cannot be `person` when `autonomy` is `auto`",
+                "Leave one of them out.",
+            )
         if self.template and self.mode == "survey":
             raise Invalid("template", "is for experiments", "Leave out `--mode survey`.")

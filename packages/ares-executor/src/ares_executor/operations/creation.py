@@ -1,5 +1,6 @@
 import uuid
 
+from ares_core.gates.events import PEOPLE_ONLY
 from ares_core.ledger.chain import START
 from ares_core.refusal import Refusal
 from ares_core.study.commands import Created, InitStudy
@@ -40,7 +41,8 @@ def init(caller: Caller, command: InitStudy) -> Created:
             if not (root / ".gitattributes").exists():
                 write_whole(root / ".gitattributes", _ATTRIBUTES)
             store.ledger.move_head(START)
-            store.append([created], caller.actor)
+            policies = [PEOPLE_ONLY] * (command.approvers == "person")
+            store.append([created, *policies], caller.actor)
             sync(root)
         starter = writing.write(template, root) if template else None
         return Created(created=str(root), study=study_info(store.state), template=starter)
