@@ -1,0 +1,33 @@
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from support.lab import ARES
+from support.programs import has_sandbox
+
+TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
+BLOCK = r"(?:Save this as `(?P<file>[^`]+)`:\n\n)?```(?P<language>\w+)\n(?P<text>.*?)```"
+
+
+def test_the_tutorial_works_as_written(tmp_path):
+    Path(os.environ["HOME"], ".gitconfig").write_text("[user]\nname = T\nemail = t@example.invalid")
+    environment = os.environ | {"PATH": f"{Path(ARES).parent}:{os.environ['PATH']}"}
+
+    for block in re.finditer(BLOCK, TUTORIAL.read_text(), re.DOTALL):
+        text = block["text"]
+        if block["file"]:
+            (tmp_path / block["file"]).parent.mkdir(exist_ok=True)
+            (tmp_path / block["file"]).write_text(text)
+            continue
+        assert block["language"] == "sh"
+        if not has_sandbox():
+            text = text.replace("--runtime process", "--runtime process --isolation none")
+        done = subprocess.run(
+            ["sh", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, text + done.stdout + done.stderr
+
+    final = json.loads((tmp_path / "study/runs/final/final.json").read_text())
+    assert (final["verdict"], final["label"]) == ("qualified", "two-opt")
