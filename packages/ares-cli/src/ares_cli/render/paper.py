@@ -1,0 +1,105 @@
+from collections.abc import Iterator, Sequence
+
+from ares_cli.terminal import bad, bold, command, dim, good, moment, table, warn
+from ares_core.paper.views import BuildResult, BuildSummary, Drafted, PaperCheck, Place, References
+
+_MOST_SHOWN = 12
+
+
+def check(report: PaperCheck) -> Iterator[str]:
+    yield from for_reviewers(report)
+    for finding in report.findings:
+        yield f"{bold(finding)}: {bad(finding.code)}: {finding.message}"
+    counts = (
+        f"{counted(len(report.placeholders) - len(report.literals), 'value')} from the ledger, "
+        f"{counted(len(report.exhibits), 'exhibit')}, "
+        f"{counted(report.citations.citations, 'citation')}"
+    )
+    outcome = (
+        good("passes") if report.ok else f"has {bad(counted(len(report.findings), 'finding'))}"
+    )
+    yield f"{report.manuscript} {outcome}: {counts}."
+
+
+def for_reviewers(report: PaperCheck) -> Iterator[str]:
+    """What the check lets through, and cannot vouch for."""
+    groups: dict[str, Sequence[tuple[Place, str | None]]] = {
+        "Literals": [(each, each.text) for each in report.literals],
+        "Declared names": [(each, each.value) for each in report.names],
+        "Quantities in words": [(each, each.value) for each in report.quantities],
+        "Numbers in code and notation": [(each, each.value) for each in report.code_numbers],
+        "Images that ares did not draw": [(each, each.value) for each in report.images],
+    }
+    for title, items in groups.items():
+        if items:
+            yield warn(title)
+            yield from table((), [(f"  {dim(place)}", text) for place, text in items[:_MOST_SHOWN]])
+            if len(items) > _MOST_SHOWN:
+                yield dim("  and more, which --json lists")
+            yield ""
+
+
+def built(result: BuildResult) -> Iterator[str]:
+    yield f"{good('Built') if result.changed else 'Up to date'}. Evidence {result.evidence_sha256}"
+    if result.changed and result.supersedes not in (None, result.evidence_sha256):
+        yield dim(f"It supersedes {result.supersedes}, which stays on record.")
+    yield from (f"  {path}" for path in result.files)
+
+
+def refs(found: References) -> Iterator[str]:
+    rows = [(command(each.placeholder), each.rendered, each.meaning) for each in found.refs]
+    yield from table(("placeholder", "value", "meaning"), rows)
+    if len(found.refs) < found.total:
+        yield dim(f"{len(found.refs)} of {found.total}. Narrow with --match, or raise --most.")
+    if found.exhibits:
+        yield ""
+        yield from table(
+            (),
+            [
+                (command(each.placeholder), each.meaning.partition(". ")[0])
+                for each in found.exhibits
+            ],
+        )
+    if found.unavailable:
+        yield ""
+        yield from table(
+            ("unavailable", "why"), [(each.family, each.reason) for each in found.unavailable]
+        )
+
+
+def drafted(draft: Drafted) -> Iterator[str]:
+    yield f"Wrote {bold(draft.path)}, with {counted(draft.placeholders, 'placeholder')}."
+    name = draft.path.rpartition("/")[2]
+    option = f" --manuscript {name}" * name.endswith(".tex")
+    yield f"Make it your own, then run {command(f'ares paper build{option}')}."
+
+
+def builds(history: list[BuildSummary]) -> Iterator[str]:
+    if not history:
+        yield f"Nothing has been built. Run {command('ares paper build')}."
+        return
+    rows = [
+        (
+            each.evidence_sha256[:12],
+            moment(each.at),
+            each.actor,
+            dim(f"superseded by {each.superseded_by[:12]}")
+            if each.superseded_by
+            else good("latest"),
+        )
+        for each in history
+    ]
+    yield from table(("evidence", "built", "by", ""), rows)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+RENDERERS = {
+    "paper check": check,
+    "paper build": built,
+    "paper refs": refs,
+    "paper draft": drafted,
+    "paper builds": builds,
+}

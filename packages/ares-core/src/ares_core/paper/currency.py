@@ -1,0 +1,45 @@
+"""Whether the latest build is still what the manuscript and the ledger would give.
+
+`ares status` asks this, so the manuscript is checked again only if something may have changed.
+"""
+
+from ares_core.canonical import sha256
+from ares_core.design.gate import DesignGate
+from ares_core.gates.events import GateDecided
+from ares_core.ledger.entries import entries_backward
+from ares_core.ledger.state import State
+from ares_core.paper.events import PaperBuilt
+from ares_core.paper.state import Builds, Reader
+from ares_core.refusal import Refusal
+
+_HARMLESS = ("paper.", "review.", "claim.")
+
+
+def current_build(state: State, read: Reader, design: DesignGate) -> PaperBuilt | None:
+    build = state[Builds].latest
+    if build is None:
+        return None
+    for path, digest in build.inputs.items():
+        if (content := read(path)) is None or sha256(content) != digest:
+            return None
+    if build.design == design.binding(state) and not _has_news(state, build):
+        return build
+    from ares_core.paper.check import Paper
+
+    try:
+        paper = Paper.of(state, build.manuscript, read, design)
+    except Refusal:
+        return None
+    return build if not paper.findings and paper.evidence_sha256 == build.evidence_sha256 else None
+
+
+def _has_news(state: State, build: PaperBuilt) -> bool:
+    for _, entry in entries_backward(state.source, state.position.offset, state.position.lines):
+        if entry.offset < build.ledger.offset:
+            break
+        is_review_gate = (
+            entry.type.startswith("gate.") and entry.event(GateDecided).gate == "review"
+        )
+        if not entry.type.startswith(_HARMLESS) and not is_review_gate:
+            return True
+    return False

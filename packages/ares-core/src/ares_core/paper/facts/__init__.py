@@ -1,0 +1,78 @@
+"""Everything that a paper may cite, by reference.
+
+References come in families, each with one source. A family is worked out when it is first asked
+for, and is unavailable as a whole while its source is missing or stale.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+
+from ares_core.design.gate import DesignGate
+from ares_core.ledger.state import State
+from ares_core.paper.facts import attempts, design, outside, results
+from ares_core.paper.facts.fact import Fact, Family
+from ares_core.paper.facts.phases import Phases
+from ares_core.refusal import Refusal
+from ares_core.study.state import require_experiment
+
+_FAMILIES: dict[str, Callable[[Phases], Family]] = {
+    "final": results.final_facts,
+    "investigate": results.investigation_facts,
+    "ablate": results.ablation_facts,
+    "candidate": results.candidate_facts,
+    "selection": design.selection_facts,
+    "protocol": design.protocol_facts,
+    "study": design.study_facts,
+    "compute": attempts.compute_facts,
+    "literature": outside.literature_facts,
+    "imported": outside.imported_facts,
+}
+
+
+class Facts:
+    def __init__(self, state: State, design: DesignGate | None = None) -> None:
+        """`design` is the design as it is in the study's folder. Without it, the recorded one."""
+        self.state = state
+        self.phases = Phases(state, design or DesignGate.as_recorded(state))
+        self._families: dict[str, dict[str, Fact] | Refusal] = {}
+
+    def resolve(self, ref: str) -> Fact:
+        name = re.split("[.:]", ref, maxsplit=1)[0]
+        if name in ("attempt", "posthoc"):
+            require_experiment(self.state)
+            return attempts.measurement(self.state, ref)
+        family = self._family(name) if name in _FAMILIES else {}
+        if isinstance(family, Refusal):
+            raise family
+        if ref not in family:
+            close = get_close_matches(ref, list(family)[:200], n=1)
+            advice = f"Did you mean {close[0]}?" if close else "`ares paper refs` lists them all."
+            raise Refusal("unresolved", "There is no such reference.", advice)
+        if family[ref].value is None:
+            raise Refusal("unresolved", "It has no value in this study.", "Leave it out.")
+        return family[ref]
+
+    def get(self, ref: str) -> Fact | None:
+        try:
+            return self.resolve(ref)
+        except Refusal:
+            return None
+
+    def all(self) -> Iterator[tuple[str, Fact]]:
+        for name in _FAMILIES:
+            if isinstance(family := self._family(name), dict):
+                yield from ((ref, fact) for ref, fact in family.items() if fact.value is not None)
+        yield from attempts.measurements(self.state)
+
+    def unavailable(self) -> dict[str, Refusal]:
+        families = {name: self._family(name) for name in _FAMILIES}
+        return {name: each for name, each in families.items() if isinstance(each, Refusal)}
+
+    def _family(self, name: str) -> dict[str, Fact] | Refusal:
+        if name not in self._families:
+            try:
+                self._families[name] = dict(_FAMILIES[name](self.phases))
+            except Refusal as refusal:
+                self._families[name] = refusal
+        return self._families[name]

@@ -1,0 +1,86 @@
+"""Single measurements, and what all attempts together have used."""
+
+from functools import cache
+
+from ares_core.attempts.record import attempt_record
+from ares_core.attempts.state import Attempts, Row
+from ares_core.canonical import pretty, sha256
+from ares_core.design.gate import evaluator_files
+from ares_core.design.state import Design
+from ares_core.ledger.state import State
+from ares_core.paper.facts.fact import EXPLORATORY, Fact, Family, from_ledger, sandbox_labels
+from ares_core.paper.facts.phases import Phases
+from ares_core.paper.views import Source
+from ares_core.refusal import Refusal, listing
+from ares_core.study.state import require_experiment
+
+
+def measurement(state: State, ref: str) -> Fact:
+    """Resolve `attempt:ID.METRIC` or `posthoc:ID.METRIC`."""
+    prefix, _, rest = ref.partition(":")
+    attempt, _, metric = rest.partition(".")
+    row = state[Attempts].require(attempt)
+    if prefix != _prefix(row):
+        cause, hint = f"is in the run {row.run}", f"Write {_prefix(row)}:{rest}."
+    elif row.status != "succeeded":
+        cause, hint = f"is {row.status}", "Cite an attempt that succeeded."
+    elif not _are_current(state, row.conditions):
+        cause, hint = "ran under an earlier protocol or evaluator", "Run it again."
+    elif metric not in (row.metrics or {}):
+        cause, hint = f"has no metric {metric!r}", f"Use one of: {listing(row.metrics or ())}."
+    else:
+        return _fact(state, row, metric)
+    raise Refusal("unresolved", f"Attempt {row.id} {cause}.", hint)
+
+
+def measurements(state: State) -> Family:
+    """Newest first."""
+    rows = (row for run in state[Attempts].runs.values() for row in run.rows.rows())
+    is_current = {key: _are_current(state, key) for key in state[Attempts].conditions}
+    for row in sorted(rows, key=lambda row: -row.order):
+        if row.status == "succeeded" and is_current[row.conditions]:
+            for metric in row.metrics or ():
+                yield f"{_prefix(row)}:{row.id}.{metric}", _fact(state, row, metric)
+
+
+def compute_facts(phases: Phases) -> Family:
+    require_experiment(phases.state)
+    attempts = phases.state[Attempts]
+    source = from_ledger({name: run.revision for name, run in attempts.runs.items()})
+    totals = attempts.totals()
+    for name, value, meaning in (
+        ("attempts", sum(totals.values()), "Attempts in the whole study"),
+        *((f"attempts.{key}", n, f"Attempts with the status {key}") for key, n in totals.items()),
+        ("wallSeconds", attempts.wall_seconds, "Seconds that all stages ran"),
+        ("wallHours", attempts.wall_seconds / 3600, "Hours that all stages ran"),
+        ("gpuHours", attempts.gpu_seconds / 3600, "Those hours times the GPUs held"),
+    ):
+        yield f"compute.{name}", Fact(value, meaning, source)
+
+
+def _prefix(row: Row) -> str:
+    return "posthoc" if row.run == "posthoc" else "attempt"
+
+
+def _are_current(state: State, conditions: str) -> bool:
+    design, recorded = state[Design], state[Attempts].conditions[conditions]
+    same_evaluator = recorded.evaluator == evaluator_files(design.task)
+    return same_evaluator and recorded.basis.protocol_hash == design.protocol_hash
+
+
+def _fact(state: State, row: Row, metric: str) -> Fact:
+    conditions = state[Attempts].conditions[row.conditions]
+    declared = conditions.protocol.metric(metric)
+
+    @cache
+    def source() -> Source:
+        path = f"runs/{row.run}/attempts/{row.id}.json"
+        return Source(file=path, sha256=sha256(pretty(attempt_record(state, row))))
+
+    return Fact(
+        (row.metrics or {})[metric],
+        f"{metric} of {row.label} ({row.commit[:12]}) on seed {row.seed}, run {row.run}",
+        source,
+        (EXPLORATORY,) * (row.run == "posthoc") + sandbox_labels(conditions.basis.sandboxed),
+        declared.unit if declared else None,
+    )

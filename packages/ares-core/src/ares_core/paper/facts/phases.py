@@ -1,0 +1,67 @@
+"""The closed results, as a paper may use them: current, or not at all."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from ares_core.ablation.state import closed_ablation
+from ares_core.ablation.views import AblationResult
+from ares_core.design.gate import DesignGate
+from ares_core.final.gate import FinalGate
+from ares_core.final.state import Finals, closed_final, frozen_stakes
+from ares_core.final.views import FinalResult
+from ares_core.gates.decisions import unapproved
+from ares_core.investigation.closed import Closed
+from ares_core.investigation.rules import require_recorded
+from ares_core.investigation.state import Investigations, closed_investigation
+from ares_core.investigation.views import Investigation
+from ares_core.ledger.state import State
+from ares_core.refusal import Refusal
+
+R = TypeVar("R")
+
+
+class Phases:
+    def __init__(self, state: State, design: DesignGate) -> None:
+        self.state = state
+        self.design = design
+
+    @cached_property
+    def investigation(self) -> Closed[Investigation]:
+        return self._current(closed_investigation(self.state), "investigation", "investigate")
+
+    @cached_property
+    def ablation(self) -> Closed[AblationResult]:
+        return self._current(closed_ablation(self.state), "ablation", "ablate")
+
+    @cached_property
+    def final(self) -> Closed[FinalResult]:
+        closed = self._current(closed_final(self.state), "final", "final")
+        if (gate := FinalGate(self.design).view(self.state)).state != "approved":
+            raise unapproved(gate)
+        return closed
+
+    def disclosures(self) -> Iterator[tuple[str, str]]:
+        """The references that a paper must show, each with the reason."""
+        if self.state[Finals].latest:
+            yield "final.status", "The final has a verdict"
+        elif frozen_stakes(self.state):  # Or a final that went badly could be left unclosed.
+            yield "final.status", "The final was started, and awaits `ares final close`"
+        if (finding := self.state[Investigations].latest) and finding.winner is None:
+            yield "investigate.reason", "The investigation found no winner"
+
+    def staleness(self) -> Refusal | None:
+        """A stale investigation may hide that there is no longer a winner."""
+        try:
+            if self.state[Investigations].latest:
+                _ = self.investigation
+        except Refusal as refusal:
+            return refusal
+        return None
+
+    def _current(self, closed: Closed[R] | None, phase: str, command: str) -> Closed[R]:
+        require_recorded(self.state, self.design)
+        if closed is None or not closed.current:
+            cause = "is stale, since its inputs changed" if closed else "has not been closed"
+            raise Refusal("unresolved", f"The {phase} {cause}.", f"Run `ares {command} close`.")
+        return closed

@@ -1,0 +1,124 @@
+"""The references to the three closed results."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ares_core.attempts.events import STATUSES
+from ares_core.investigation.closed import Closed
+from ares_core.investigation.views import Interval, Totals
+from ares_core.paper.facts.fact import UNTESTED, Fact, Family, from_file, sandbox_labels
+from ares_core.paper.facts.phases import Phases
+from ares_core.paper.views import Value
+
+
+class _Maker:
+    def __init__(self, closed: Closed[Any], prefix: str, subject: str) -> None:
+        self._source = from_file(closed.path, closed.sha256)
+        self._result = closed.result
+        self._prefix, self._subject = prefix, subject
+
+    def plain(self, name: str, value: Value | None, meaning: str, *labels: str) -> tuple[str, Fact]:
+        return f"{self._prefix}.{name}", Fact(
+            value, f"{self._subject}: {meaning}", self._source, labels
+        )
+
+    def measured(self, name: str, value: float | None, meaning: str) -> tuple[str, Fact]:
+        ref, fact = self.plain(name, value, meaning, *sandbox_labels(self._result.sandboxed))
+        return ref, fact._replace(unit=self._result.metric.unit)
+
+    def gain(self, delta: float | None, interval: Interval | None, over: str) -> Family:
+        low, high = interval or (None, None)
+        yield self.measured("delta", delta, f"mean paired gain over {over}")
+        yield self.measured("interval.low", low, "lower end of the gain's interval")
+        yield self.measured("interval.high", high, "upper end of the gain's interval")
+
+    def confidence(self) -> tuple[str, Fact]:
+        return self.plain("confidence", self._result.confidence, "coverage of its intervals")
+
+    def totals(self, totals: Totals) -> Family:
+        yield self.plain("totals.attempts", totals.attempts, "all attempts")
+        yield self.plain("totals.excluded", totals.excluded, "attempts that did not count")
+        for status, count in totals.by_status.items():
+            yield self.plain(f"totals.{status}", count, f"attempts with the status {status}")
+
+
+def final_facts(phases: Phases) -> Family:
+    result, make = phases.final.result, _Maker(phases.final, "final", "Final")
+    labels = sandbox_labels(result.sandboxed)
+    untested = (UNTESTED,) * (result.status == "qualified" and not result.tested)
+    yield make.plain("status", result.status, "the verdict", *untested, *labels)
+    yield make.plain("reason", result.reason, "why it did not qualify")
+    yield from make.gain(result.delta, result.interval, "the baseline")
+    yield make.measured("mean", result.mean, "the winner's mean")
+    yield make.measured("baselineMean", result.baseline_mean, "the baseline's mean")
+    yield make.plain("p", result.p, "p of the one-sided paired t-test", *labels)
+    yield make.plain("alpha", result.alpha, "the level of that test")
+    yield make.confidence()
+    yield make.plain("seeds", len(result.seeds), "reserved seeds")
+    yield make.plain("pairs", len(result.pairs), "seeds on which both commits succeeded")
+    yield make.plain("winner", result.winner[:12], "the winner's commit")
+    yield make.plain("label", result.label, "the winner's label")
+    yield make.plain("covers", result.covers, "what the verdict covers")
+    yield make.plain("attempts", len(result.attempts), "all attempts")
+    counts = Counter(attempt.status for attempt in result.attempts)
+    for status in STATUSES:
+        yield make.plain(f"attempts.{status}", counts[status], f"attempts with the status {status}")
+
+
+def investigation_facts(phases: Phases) -> Family:
+    closed = phases.investigation
+    result, make = closed.result, _Maker(closed, "investigate", "Investigation")
+    winner = result.winner
+    yield make.plain("winner", winner.commit[:12] if winner else None, "the winner's commit")
+    yield make.plain("reason", result.reason, "why there is no winner")
+    if winner:
+        chosen = _Maker(closed, "investigate.winner", "The winner, when it was selected")
+        yield from chosen.gain(winner.delta, winner.interval, "the baseline")
+        yield chosen.measured("mean", winner.mean, "mean on its paired seeds")
+        yield chosen.plain("seeds", len(winner.attempts), "paired seeds")
+        yield chosen.plain("label", winner.label, "label")
+    yield make.measured("baseline.mean", result.baseline.mean, "the baseline's mean")
+    yield make.plain("baseline.seeds", len(result.baseline.per_seed), "the baseline's seeds")
+    yield make.plain("candidates", result.candidates_tried, "candidates tried")
+    eligible = sum(each.eligible for each in result.candidates)
+    yield make.plain("eligible", eligible, "candidates that met the rule")
+    yield make.plain("ineligible", result.candidates_tried - eligible, "candidates that did not")
+    yield make.confidence()
+    yield from make.totals(result.totals)
+
+
+def candidate_facts(phases: Phases) -> Family:
+    """A candidate goes by its label if no other has it, and always by its commit."""
+    closed = phases.investigation
+    uses = Counter(each.label for each in closed.result.candidates)
+    for each in closed.result.candidates:
+        for name in _names(each.commit[:12], each.label, uses[each.label] == 1):
+            make = _Maker(closed, f"candidate:{name}", f"Candidate {each.label}")
+            yield from make.gain(each.delta, each.interval, "the baseline")
+            yield make.measured("mean", each.mean, "mean on its paired seeds")
+            yield make.plain("seeds", len(each.pairs), "paired seeds")
+            yield make.plain("failures", each.failures, "attempts without a score")
+            yield make.plain("reason", each.reason, "whether it was eligible")
+            yield make.plain("label", each.label, "label")
+
+
+def ablation_facts(phases: Phases) -> Family:
+    closed = phases.ablation
+    for row in closed.result.ablations:
+        make, paired = _Maker(closed, f"ablate:{row.id}", f"Ablation {row.id}"), row.paired
+        yield from make.gain(paired.delta, paired.interval, "the winner")
+        yield make.measured("mean", paired.mean, "mean on its paired seeds")
+        yield make.measured("referenceMean", paired.reference_mean, "the winner's mean on them")
+        yield make.plain("seeds", len(paired.pairs), "paired seeds")
+        yield make.plain("removes", row.removes, "what it removes")
+    make = _Maker(closed, "ablate", "Ablations")
+    yield make.plain("count", len(closed.result.ablations), "how many were declared")
+    yield make.confidence()
+    yield from make.totals(closed.result.totals)
+
+
+def _names(commit: str, label: str, is_unique: bool) -> Iterator[str]:
+    if is_unique and not set(label) & set("{}|\\\r\n"):
+        yield label
+    yield commit

@@ -1,0 +1,58 @@
+"""How a value is spelled. Rounding is of the exact double, with ties away from zero."""
+
+import re
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import NamedTuple
+
+from ares_core.canonical import number_text
+from ares_core.paper.views import Style
+
+_STYLES: dict[str, Style] = {"f": "fixed", "%": "percent", "e": "scientific"}
+_EXACT = Context(prec=1200, rounding=ROUND_HALF_UP)  # Enough digits for any double.
+
+
+class Format(NamedTuple):
+    digits: int
+    style: Style = "fixed"
+
+    def __str__(self) -> str:
+        return f".{self.digits}" + next(end for end in _STYLES if _STYLES[end] == self.style)
+
+
+def parse_format(text: str) -> Format | None:
+    found = re.fullmatch(r"\.([0-6])([f%e])", text)
+    return Format(int(found[1]), _STYLES[found[2]]) if found else None
+
+
+def spelled(value: float, format: Format | None) -> str:
+    if format is None:
+        return number_text(value)
+    exact = Decimal(value or 0)
+    if format.style == "scientific":
+        rounded = Context(prec=format.digits + 1, rounding=ROUND_HALF_UP).plus(exact)
+        power = rounded.adjusted() if value else 0
+        return f"{rounded.scaleb(-power):.{format.digits}f}e{power:+}"
+    if format.style == "percent":
+        exact = exact.scaleb(2, _EXACT)
+    rounded = exact.quantize(Decimal(1).scaleb(-format.digits), context=_EXACT)
+    return f"{rounded:f}" + "%" * (format.style == "percent")
+
+
+def fitting(*values: float | None) -> Format:
+    """A format that shows two digits of the smallest value and three of the largest."""
+    sizes = [Decimal(value).adjusted() for value in values if value]
+    if not sizes:
+        return Format(0)
+    if not -5 < max(sizes) < 9:
+        return Format(2, "scientific")
+    return Format(max(0, min(max(2 - max(sizes), 1 - min(sizes)), 3 - max(sizes), 6)))
+
+
+def with_labels(text: str, labels: tuple[str, ...]) -> str:
+    return f"{text} ({', '.join(labels)})" if labels else text
+
+
+def power_of_ten(text: str) -> tuple[str, int] | None:
+    """The parts of a number in scientific form, for a writer that can raise the exponent."""
+    found = re.fullmatch(r"(-?[\d.]+)e([+-]\d+)", text)
+    return (found[1], int(found[2])) if found else None

@@ -1,0 +1,281 @@
+r"""Scanning a LaTeX manuscript, in which a number is written `\ares{REF}`.
+
+TeX cannot be parsed without running it, and nothing here runs it. The scanner knows which arguments
+of the common commands are layout. All other text is checked, a macro's body included.
+"""
+
+import re
+from typing import NamedTuple
+
+from ares_core.literature.citations import latex_citations
+from ares_core.paper.markdown import LOCATOR
+from ares_core.paper.scanning import Fault, Kind, Mark, Mention, Role, Scan
+
+_KINDS: dict[str, Kind] = {
+    "ares": "number",
+    "areslit": "literal",
+    "aresname": "name",
+    "arestable": "table",
+    "aresfigure": "figure",
+}
+_TOKEN = re.compile(r"\\([A-Za-z@]+\*?|.)|%[^\r\n]*|\$\$?|#+\d", re.DOTALL)
+_BRACKETS = re.compile(r"\\.|%[^\r\n]*|[{}\[\]]", re.DOTALL)
+_PAYLOAD = re.compile(r"\{((?:\\.|[^{}%\\\r\n]){0,2000})\}")
+_GAP = re.compile(r"[ \t]*(?:\r?\n[ \t]*)?")
+_UNIT = r"(?:(?:pt|em|ex|cm|mm|in|bp|pc|sp|mu|fill?)\b|\\[A-Za-z]*(?:width|height|skip|sep)\b)"
+_LENGTH = re.compile(rf"\s*=?\s*-?[\d.]+\s*(?:{_UNIT})?")
+_BREAK = re.compile(rf"\*?\[\s*-?[\d.]+\s*{_UNIT}\s*\]")
+_REGISTER = re.compile(r".*(?:skip|penalty|sep|width|indent|badness|kern|pdfoutput|tolerance)")
+_VERBATIM = {"verbatim", "verbatim*", "Verbatim", "lstlisting", "minted"}
+_MATH = {"equation", "align", "gather", "multline", "eqnarray", "math", "displaymath", "flalign"}
+
+# For each command, how many of its braced arguments are layout. Options before them are too.
+_LAYOUT = {
+    name: count
+    for count, names in {
+        0: "toprule midrule bottomrule addlinespace linebreak pagebreak footnotemark",
+        1: "documentclass usepackage RequirePackage label ref eqref pageref autoref cref Cref"
+        " nameref vspace hspace bibliographystyle hypersetup geometry color textcolor rowcolor"
+        " cellcolor"
+        " cline cmidrule linespread scalebox rotatebox raisebox parbox graphicspath captionsetup"
+        " lstset pgfplotsset usetikzlibrary bibitem url href orcid email setcitestyle",
+        2: "setlength addtolength setcounter addtocounter multicolumn multirow resizebox rule"
+        " fontsize PassOptionsToPackage",
+        3: "definecolor",
+    }.items()
+    for name in names.split()
+}
+_ENVIRONMENT_LAYOUT = {
+    name: count
+    for count, names in {
+        0: "figure figure* table table* itemize enumerate algorithm algorithmic",
+        1: "tabular array longtable minipage subfigure subtable multicols thebibliography",
+        2: "tabular* tabularx wrapfigure wraptable",
+    }.items()
+    for name in names.split()
+}
+_DEFINITIONS = {"newcommand", "renewcommand", "providecommand", "DeclareRobustCommand"}
+_UNSEEN = {"phantom", "hphantom", "vphantom", "footnote", "thanks", "todo", "index"}
+_INPUTS = {"input", "include", "subfile"}
+_LISTINGS = {"lstinputlisting", "verbatiminput", "VerbatimInput"}
+_BIBLIOGRAPHIES = {"bibliography", "addbibresource"}
+_OTHER_READERS = {"openin", "read", "InputIfFileExists", "import", "subimport", "includepdf"}
+
+
+class LatexScan(NamedTuple):
+    scan: Scan
+    inputs: list[Mention]
+    """Further files of the manuscript."""
+    attachments: list[Mention]
+    """Listings and bibliographies, which are copied and not scanned."""
+
+
+def unescaped(payload: str) -> str:
+    return re.sub(r"\\([%#$&_])", r"\1", payload)
+
+
+def scan_latex(path: str, content: bytes) -> LatexScan:
+    return _Scanner(Scan(path, content)).run()
+
+
+class _Scanner:
+    def __init__(self, scan: Scan) -> None:
+        self.scan, self.text = scan, scan.text
+        self.found = LatexScan(scan, [], [])
+        self.at = 0
+        self.math: tuple[str, int] | None = None
+        """What will close the open formula, and where it began."""
+        self.formulas: list[tuple[int, int]] = []
+        self.unseen: list[tuple[int, int]] = []
+        self.covered: list[tuple[int, int, Role]] = []
+        self.closers = _closers(scan.text)
+
+    def run(self) -> LatexScan:
+        while token := _TOKEN.search(self.text, self.at):
+            self.at = token.end()
+            if token[0][0] in "%#":
+                self.cover(token.start())
+            elif token[0][0] == "$":
+                self.toggle_math(token[0], token[0], token.start())
+            else:
+                self.command(token[1].removesuffix("*"), token.start())
+        scan = self.scan
+        for spans, role in ((self.formulas, Role.MATH), (self.unseen, Role.ASIDE)):
+            for start, end in spans:
+                scan.paint(start, end, role)
+        scan.marks = [mark._replace(role=scan.role_at(mark.start)) for mark in scan.marks]
+        for start, end, role in self.covered:
+            scan.paint(start, end, role)
+        for key, start, end in latex_citations(self.text):
+            if scan.role_at(start) < Role.CODE:
+                scan.citations.append(Mention(start, end, key))
+                scan.paint(start, end, Role.HIDDEN)
+        return self.found
+
+    def command(self, name: str, start: int) -> None:
+        if name in _KINDS:
+            self.placeholder(name, start)
+        elif name == "aresdigest":
+            self.scan.marks.append(Mark(start, self.at, "digest", "", Role.PROSE))
+        elif name in ("(", "[", ")", "]"):
+            self.toggle_math(name, {"(": ")", "[": "]"}.get(name), start)
+        elif name in ("begin", "end"):
+            self.environment(name, start)
+        elif name in ("verb", "lstinline"):
+            self.inline_code(start)
+        elif name == "iffalse":
+            self.unseen.append((start, self.find(r"\fi")))
+        elif name in _UNSEEN and (body := self.group_at(self.at, "{")):
+            self.unseen.append(body)
+        elif name in _DEFINITIONS or name == "def":
+            self.definition(start)
+        elif "cite" in name.lower() and name not in _LAYOUT:
+            self.locators()
+        elif name in _LAYOUT:
+            self.layout(_LAYOUT[name])
+        elif name in {"includegraphics"} | _INPUTS | _LISTINGS | _BIBLIOGRAPHIES:
+            self.file(name, start)
+        elif name in _OTHER_READERS:
+            self.fault(start, "bad-file", rf"ares cannot follow \{name}. Use \input{{FILE}}.")
+        elif name == "\\" or _REGISTER.fullmatch(name):
+            pattern = _BREAK if name == "\\" else _LENGTH
+            length = pattern.match(self.text, self.at)
+            if length and ("=" in length[0] or not length[0].rstrip()[-1].isdigit()):
+                self.at = length.end()
+                self.cover(start)
+
+    def placeholder(self, name: str, start: int) -> None:
+        payload = _PAYLOAD.match(self.text, self.at)
+        if payload is None:
+            message = rf"Write \{name}{{...}} on one line, without braces inside, and % as \%."
+            self.fault(start, "bad-format", message)
+            return
+        self.at = payload.end()
+        mark = Mark(start, self.at, _KINDS[name], payload[1], Role.PROSE, alone=not self.math)
+        self.scan.marks.append(mark)
+        self.cover(start)
+
+    def toggle_math(self, delimiter: str, closer: str | None, start: int) -> None:
+        if self.math and self.math[0] == delimiter:
+            self.formulas.append((self.math[1], self.at))
+            self.math = None
+        elif not self.math and closer:
+            self.math = (closer, start)
+
+    def environment(self, edge: str, start: int) -> None:
+        group = self.take("{")
+        name = self.text[slice(*group)] if group else ""
+        self.cover(start)
+        if name.removesuffix("*") in _MATH:
+            self.toggle_math(name, name if edge == "begin" else None, start)
+        elif name == "document":
+            self.unseen.append((0, start) if edge == "begin" else (start, len(self.text)))
+        elif edge == "begin" and (name in _VERBATIM or name == "comment"):
+            self.at = self.find(rf"\end{{{name}}}")
+            self.cover(start, Role.HIDDEN if name == "comment" else Role.CODE)
+        elif edge == "begin" and name in _ENVIRONMENT_LAYOUT:
+            self.layout(_ENVIRONMENT_LAYOUT[name])
+
+    def inline_code(self, start: int) -> None:
+        self.take("[")
+        if not self.take("{"):
+            delimiter = self.text[self.at : self.at + 1]
+            self.at += 1
+            self.at = min(self.find(delimiter) + 1, self.find("\n"))
+        self.cover(start, Role.CODE)
+
+    def definition(self, start: int) -> None:
+        head = re.compile(r"\s*\{?\s*(\\[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*").match(
+            self.text, self.at
+        )
+        if head is None:
+            return
+        if head[1].startswith(r"\ares"):
+            self.fault(start, "bad-format", f"{head[1]} belongs to ares, and cannot be redefined.")
+        self.at = head.end()
+        self.cover(start)
+        if head[1].endswith(("stretch", "fraction")):
+            self.layout(1)
+        elif body := self.group_at(self.at, "{"):
+            self.unseen.append(body)
+
+    def locators(self) -> None:
+        resume = self.at
+        while note := self.take("["):
+            for locator in LOCATOR.finditer(self.text, *note):
+                self.covered.append((*locator.span(), Role.HIDDEN))
+        self.at = resume  # A note may hold a placeholder.
+
+    def layout(self, count: int) -> None:
+        start = self.at
+        self.at += (
+            len(trim[0]) if (trim := re.match(r"\(\w+\)", self.text[start : start + 4])) else 0
+        )
+        self.take("[")
+        for _ in range(count):
+            self.take("[")
+            self.take("{")
+        self.cover(start)
+
+    def file(self, name: str, start: int) -> None:
+        self.take("[")
+        group = self.take("{")
+        self.cover(start)
+        if group is None:
+            self.fault(start, "bad-file", rf"Put the file's name in braces: \{name}{{FILE}}.")
+            return
+        mention = Mention(*group, self.text[slice(*group)].strip())
+        if name == "includegraphics":
+            self.scan.images.append(mention)
+        elif name in _INPUTS:
+            self.found.inputs.append(mention)
+        elif name in _LISTINGS:
+            self.found.attachments.append(mention)
+        else:
+            for part in re.compile(r"[^\s,]+").finditer(self.text, *group):
+                path = part[0].removesuffix(".bib") + ".bib"
+                self.found.attachments.append(Mention(*part.span(), path))
+
+    def group_at(self, offset: int, opener: str) -> tuple[int, int] | None:
+        gap = _GAP.match(self.text, offset)
+        start = gap.end() if gap else offset
+        is_there = self.text.startswith(opener, start) and start in self.closers
+        return (start + 1, self.closers[start]) if is_there else None
+
+    def take(self, opener: str) -> tuple[int, int] | None:
+        if group := self.group_at(self.at, opener):
+            self.at = group[1] + 1
+        return group
+
+    def find(self, text: str) -> int:
+        found = self.text.find(text, self.at)
+        return len(self.text) if found < 0 else found
+
+    def cover(self, start: int, role: Role = Role.HIDDEN) -> None:
+        self.covered.append((start, self.at, role))
+
+    def fault(self, start: int, code: str, message: str) -> None:
+        self.scan.faults.append(Fault(start, self.at, code, message))
+
+
+def _closers(text: str) -> dict[int, int]:
+    """Where each brace or square bracket closes. A square bracket closes inside its own braces."""
+    closers: dict[int, int] = {}
+    groups: list[list[int]] = [[-1]]
+    position = 0
+    while token := _BRACKETS.search(text, position):
+        at, position = token.span()
+        match token[0][0]:
+            case "%" if text[max(0, groups[-1][0] - 5) : groups[-1][0]].endswith(
+                (r"\url", r"\href")
+            ):
+                position = at + 1
+            case "{":
+                groups.append([at])
+            case "}" if len(groups) > 1:
+                closers[groups.pop()[0]] = at
+            case "[":
+                groups[-1].append(at)
+            case "]" if len(groups[-1]) > 1:
+                closers[groups[-1].pop()] = at
+    return closers

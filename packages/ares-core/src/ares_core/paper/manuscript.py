@@ -1,0 +1,113 @@
+"""A manuscript and the files that it draws in, all of which are in the study's paper/ folder."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from markdown_it.token import Token
+
+from ares_core.canonical import sha256
+from ares_core.paper.latex import scan_latex
+from ares_core.paper.markdown import scan_markdown
+from ares_core.paper.scanning import Fault, Mention, Scan
+from ares_core.paper.state import BUILD, FOLDER, Reader
+from ares_core.refusal import Refusal
+
+MAX_FILES = 1000
+IMAGE_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".svg": "image/svg+xml",
+}
+GENERATED = re.compile(r"(?:build/)?(?:ares(?:\.tex)?|references\.bib)")
+"""How a LaTeX manuscript names the files that a build writes for it."""
+_LATEX_IMAGES = ("", ".pdf", ".png", ".jpg", ".jpeg", ".eps")
+
+
+class Manuscript:
+    def __init__(self, path: str, read: Reader) -> None:
+        self.path = path
+        self.is_latex = path.endswith(".tex")
+        self.scans: list[Scan] = []
+        self.tokens: list[Token] = []
+        self.files: dict[str, bytes] = {}
+        """Everything that was read, by its path in the study."""
+        self._read = read
+        content = read(path)
+        if content is None:
+            raise Refusal(
+                "no_manuscript",
+                f"The study has no {path}.",
+                "Write one, or let `ares paper draft` write a first version from the ledger.",
+            )
+        self.files[path] = content
+        if self.is_latex:
+            self._add_latex(path)
+        else:
+            self._add_markdown(path)
+
+    @property
+    def sha256(self) -> str:
+        return sha256(self.scans[0].text)
+
+    def path_of(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(FOLDER, name))
+
+    def _add_markdown(self, path: str) -> None:
+        scan, self.tokens = scan_markdown(path, self.files[path])
+        self.scans.append(scan)
+        for image in scan.images:
+            if posixpath.splitext(image.text)[1].lower() in IMAGE_TYPES:
+                self._attach(scan, image, [image.text])
+            else:
+                _fault(scan, image, "is not a PNG, JPEG, GIF or SVG file.")
+
+    def _add_latex(self, path: str) -> None:
+        pending = [path]
+        while pending:
+            scan, inputs, attachments = scan_latex(path := pending.pop(), self.files[path])
+            self.scans.append(scan)
+            for mention in reversed(inputs):
+                if not GENERATED.fullmatch(mention.text):
+                    found = self._attach(scan, mention, [f"{mention.text}.tex", mention.text])
+                    if found and found not in (*pending, *(each.path for each in self.scans)):
+                        pending.append(found)
+            for mention in attachments:
+                if not GENERATED.fullmatch(mention.text):
+                    self._attach(scan, mention, [mention.text])
+        folders = ["", *self._graphics_folders()]
+        for scan in self.scans:
+            for image in scan.images:
+                names = [each + image.text + end for each in folders for end in _LATEX_IMAGES]
+                self._attach(scan, image, names)
+
+    def _graphics_folders(self) -> list[str]:
+        lists = (
+            found
+            for scan in self.scans
+            for found in re.findall(r"\\graphicspath\s*\{((?:\s*\{[^{}]*\})+)", scan.text)
+        )
+        return [folder for each in lists for folder in re.findall(r"\{([^{}]*)\}", each)]
+
+    def _attach(self, scan: Scan, mention: Mention, names: Sequence[str]) -> str | None:
+        """Read the first of these files that is there."""
+        for path in map(self.path_of, names):
+            if not path.startswith(FOLDER) or path.startswith(BUILD) or "://" in mention.text:
+                _fault(scan, mention, "is not one of your files in paper/. Copy it there.")
+                return None
+            if len(self.files) >= MAX_FILES:
+                _fault(scan, mention, f"is one file too many; the limit is {MAX_FILES}.")
+                return None
+            content = self.files[path] if path in self.files else self._read(path)
+            if content is not None:
+                self.files[path] = content
+                return path
+        _fault(scan, mention, "is not a file in paper/. Links to other folders are not followed.")
+        return None
+
+
+def _fault(scan: Scan, mention: Mention, problem: str) -> None:
+    message = f"{mention.text[:200]!r} {problem}"
+    scan.faults.append(Fault(mention.start, mention.end, "bad-file", message))

@@ -1,0 +1,151 @@
+"""What the paper commands answer, and what evidence.json holds."""
+
+from typing import Any, Literal
+
+from ares_core.literature.citations import CitationCheck
+from ares_core.literature.works import Work
+from ares_core.records import Actor, Record, Result
+
+Value = int | float | str
+Style = Literal["fixed", "percent", "scientific"]
+
+
+class Place(Record, frozen=True, kw_only=True):
+    """Offsets and columns count UTF-16 code units, as editors and JavaScript do."""
+
+    start: int
+    end: int
+    line: int
+    column: int
+    file: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Finding(Place, frozen=True, kw_only=True):
+    code: str
+    message: str
+    suggestions: tuple[str, ...] = ()
+
+
+class Listed(Place, frozen=True, kw_only=True):
+    """Text that blocks nothing, and that a reviewer should look at."""
+
+    value: str
+
+
+class Source(Record, frozen=True, kw_only=True):
+    file: str
+    sha256: str
+
+
+class Placeholder(Place, frozen=True, kw_only=True):
+    raw: str
+    kind: Literal["number", "literal"]
+    ref: str | None = None
+    format: int | None = None
+    style: Style = "fixed"
+    text: str | None = None
+
+
+class Resolved(Record, frozen=True, kw_only=True):
+    placeholder: Placeholder
+    value: Value
+    rendered: str
+    source: Source | None = None
+    labels: tuple[str, ...] = ()
+
+
+class PaperCheck(Result, frozen=True, kw_only=True):
+    ok: bool
+    manuscript_sha256: str
+    rendered: str
+    placeholders: tuple[Resolved, ...]
+    findings: tuple[Finding, ...]
+    literals: tuple[Placeholder, ...]
+    code_numbers: tuple[Listed, ...]
+    code_number_count: int
+    citations: CitationCheck
+    manuscript: str
+    names: tuple[Listed, ...]
+    quantities: tuple[Listed, ...]
+    images: tuple[Listed, ...]
+    """The author's own pictures, which ares cannot check."""
+    exhibits: tuple[str, ...]
+
+    def failed(self) -> bool:
+        return not self.ok
+
+
+class Cited(Place, frozen=True, kw_only=True):
+    kind: Literal["number", "literal"]
+    raw: str
+    ref: str | None = None
+    format: int | None = None
+    style: Style = "fixed"
+    value: Value
+    rendered: str
+    source: Source
+    labels: tuple[str, ...] = ()
+
+
+class ExhibitData(Record, frozen=True, kw_only=True):
+    id: str
+    data: Any
+    source: Source
+    labels: tuple[str, ...] = ()
+
+
+class Evidence(Record, frozen=True, kw_only=True):
+    v: int
+    manuscript_sha256: str
+    placeholders: tuple[Cited, ...]
+    inputs: dict[str, str]
+    """The hash of each file that was read, the manuscript first."""
+    exhibits: tuple[ExhibitData, ...]
+    works: dict[str, Work]
+
+
+class BuildResult(Record, frozen=True, kw_only=True):
+    manuscript_sha256: str
+    evidence_sha256: str
+    changed: bool
+    files: tuple[str, ...]
+    supersedes: str | None = None
+
+
+class Reference(Record, frozen=True, kw_only=True):
+    ref: str
+    placeholder: str
+    value: Value | None = None
+    rendered: str | None = None
+    meaning: str
+    labels: tuple[str, ...] = ()
+
+
+class Unavailable(Record, frozen=True, kw_only=True):
+    family: str
+    reason: str
+
+
+class References(Record, frozen=True, kw_only=True):
+    refs: tuple[Reference, ...]
+    exhibits: tuple[Reference, ...]
+    unavailable: tuple[Unavailable, ...]
+    total: int
+
+
+class BuildSummary(Record, frozen=True, kw_only=True):
+    evidence_sha256: str
+    manuscript_sha256: str
+    at: str
+    actor: Actor
+    files: dict[str, str]
+    superseded_by: str | None = None
+
+
+class Drafted(Record, frozen=True, kw_only=True):
+    path: str
+    placeholders: int
+    ok: bool

@@ -1,0 +1,173 @@
+"""One HTML file that needs nothing else, in which each number links to its evidence."""
+
+import posixpath
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from html import escape
+
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from ares_core.canonical import number_text, pretty
+from ares_core.paper import mathematics
+from ares_core.paper.check import Paper
+from ares_core.paper.exhibits import Grid, anchor_of
+from ares_core.paper.filling import Fill
+from ares_core.paper.formats import with_labels
+from ares_core.paper.manuscript import IMAGE_TYPES
+from ares_core.paper.views import Source
+from ares_core.paper.writers.mathml import mathml
+from ares_core.paper.writers.pieces import address_of, colophon, pieces, reference_parts
+from ares_core.paper.writers.walking import Writer
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def html_page(paper: Paper, pictures: Mapping[str, bytes], style: str) -> str:
+    return _Html(paper, pictures).page(style)
+
+
+class _Html(Writer):
+    def __init__(self, paper: Paper, pictures: Mapping[str, bytes]) -> None:
+        super().__init__(paper)
+        self._pictures = pictures
+        self._notes: list[str] = []
+        self._facts = {fill.ref: fill.fact for fill in paper.fills.values() if fill.fact}
+        self._anchors = {ref: f"evidence-{n}" for n, ref in enumerate(self._facts, start=1)}
+
+    def page(self, style: str) -> str:
+        parts = self.outline
+        title = self.plain(parts.title) if parts.title else "Paper"
+        heading = f"<h1>{self.write(parts.title.children)}</h1>" if parts.title else ""
+        abstract = self.write(parts.abstract)
+        lines = [
+            '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<main>",
+            f"<header>{heading}{self.write(parts.byline)}</header>",
+            abstract and f'<section class="abstract"><h2>Abstract</h2>{abstract}</section>',
+            self.write(parts.body),
+            _numbered("Notes", "note", self._notes),
+            _numbered("References", "work", list(self._works())),
+            *self._evidence(),
+            f"<footer>{escape(colophon(self.paper))}</footer>\n</main>\n</body>\n</html>\n",
+        ]
+        return "\n".join(filter(None, lines))
+
+    def text(self, text: str) -> str:
+        return escape(text, quote=False)
+
+    def element(self, node: Node, content: str) -> str:
+        match node.type:
+            case "fence" | "code_block":
+                return f"<pre><code>{escape(node.content)}</code></pre>\n"
+            case "code_inline":
+                return f"<code>{escape(node.content)}</code>"
+            case "hr" | "hardbreak":
+                return f"<{node.tag}>\n"
+            case "ordered_list":
+                return f'<ol start="{int(node.attrs.get("start", 1))}">{content}</ol>\n'
+            case "html_block":
+                return content and f"<p>{content}</p>\n"
+        if node.hidden or not node.tag:
+            return content
+        return f"<{node.tag}>{content}</{node.tag}>" + "\n" * node.block
+
+    def value(self, fill: Fill) -> str:
+        if fill.fact is None:
+            return f"<code>{escape(fill.text)}</code>"
+        written = self.number(fill.text) if fill.is_number else self.text(fill.text)
+        labels = self.text(fill.rendered.removeprefix(fill.text))
+        attributes = f'href="#{self._anchors[fill.ref]}" title="{escape(fill.fact.meaning)}"'
+        return f'<a class="value" {attributes}>{written}{labels}</a>'
+
+    def raised(self, content: str) -> str:
+        return f"<sup>{content}</sup>"
+
+    def link(self, target: str, content: str) -> str:
+        return f'<a href="{escape(target)}">{content}</a>'
+
+    def formula(self, tree: mathematics.Node, *, display: bool) -> str:
+        written = (
+            f'<math display="{"block" if display else "inline"}">{mathml(tree, self.plain)}</math>'
+        )
+        # MathML has no links, so the formula as a whole leads to its first value.
+        for text in _texts(tree):
+            for piece in pieces(self.paper, text):
+                if isinstance(piece, Fill) and piece.fact:
+                    return f'<a class="value" href="#{self._anchors[piece.ref]}">{written}</a>'
+        return written
+
+    def footnote(self, content: str) -> str:
+        self._notes.append(content)
+        return self.raised(self.link(f"#note-{len(self._notes)}", str(len(self._notes))))
+
+    def picture(self, path: str, description: str) -> str:
+        kind = IMAGE_TYPES[posixpath.splitext(path)[1].lower()]
+        data = b64encode(self._pictures[path]).decode()
+        return f'<img alt="{escape(description)}" src="data:{kind};base64,{data}">'
+
+    def table(self, grid: Grid) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            aligned = zip(cells, grid.aligns, strict=True)
+            return (
+                "<tr>"
+                + "".join(f'<{tag} class="{a}">{cell}</{tag}>' for cell, a in aligned)
+                + "</tr>\n"
+            )
+
+        body = "".join(row("td", cells) for cells in grid.rows)
+        return f"<table><thead>{row('th', grid.header)}</thead><tbody>\n{body}</tbody></table>"
+
+    def title_of(self, exhibit: Fill) -> str:
+        target = f"#evidence-{anchor_of(exhibit.ref)}"
+        return f'<a class="value" href="{target}"><strong>{exhibit.text}.</strong></a>'
+
+    def float(self, content: str, caption: str, anchor: str | None, *, is_table: bool) -> str:
+        caption = caption and f"<figcaption>{caption}</figcaption>"
+        inside = caption + content if is_table else content + caption
+        return "<figure" + (f' id="{anchor}"' if anchor else "") + f">{inside}</figure>\n"
+
+    def _works(self) -> Iterator[str]:
+        for work in self.paper.works.values():
+            lead, where = reference_parts(work)
+            url = self.link(address, escape(address)) if (address := address_of(work)) else ""
+            yield f"{self.text(lead)} <em>{self.text(where)}</em> {url}"
+
+    def _evidence(self) -> Iterator[str]:
+        yield '<section class="evidence"><h2>Evidence</h2><dl>'
+        for ref, fact in self._facts.items():
+            exact = number_text(fact.value) if isinstance(fact.value, int | float) else fact.value
+            yield (
+                f'<div id="{self._anchors[ref]}"><dt><code>{escape(ref)}</code> = '
+                f"{escape(with_labels(str(exact), fact.labels))}</dt>"
+                f"<dd>{escape(fact.meaning)}. {_source(fact.source())}</dd></div>"
+            )
+        for name, exhibit in self.paper.exhibits.items():
+            yield (
+                f'<div id="evidence-{anchor_of(name)}"><dt><code>{name}</code></dt>'
+                f"<dd>{_source(exhibit.source)}<details><summary>Data</summary>"
+                f"<pre>{escape(pretty(exhibit.data).decode())}</pre></details></dd></div>"
+            )
+        for kind, title in (("literal", "Literals"), ("name", "Names")):
+            if typed := [fill.text for fill in self.paper.fills.values() if fill.kind == kind]:
+                yield (
+                    f"<div><dt>{title}, typed by the "
+                    f"authors</dt><dd>{escape('; '.join(typed))}</dd></div>"
+                )
+        yield "</dl></section>"
+
+
+def _texts(node: mathematics.Node) -> Iterator[str]:
+    yield node.text
+    for part in node.parts:
+        yield from _texts(part)
+
+
+def _source(source: Source) -> str:
+    return f"From {escape(source.file)}, <code>{source.sha256}</code>"
+
+
+def _numbered(title: str, prefix: str, items: list[str]) -> str:
+    rows = "".join(f'<li id="{prefix}-{n}">{item}</li>\n' for n, item in enumerate(items, start=1))
+    return rows and f'<section class="{prefix}s"><h2>{title}</h2><ol>\n{rows}</ol></section>'

@@ -1,0 +1,87 @@
+"""The files that a LaTeX manuscript inputs. They need only graphicx, booktabs and longtable."""
+
+import re
+from collections.abc import Iterator
+
+from ares_core.paper.check import Paper
+from ares_core.paper.exhibits import Exhibit, anchor_of
+from ares_core.paper.filling import Fill
+from ares_core.paper.formats import power_of_ten
+from ares_core.paper.syntax import latex_text
+
+_LONGEST_FLOAT = 35
+_MACROS = r"""% Written by `ares paper build`. Load it in the preamble with \input.
+\RequirePackage{graphicx}
+\RequirePackage{booktabs}
+\RequirePackage{longtable}
+\IfFileExists{ares.tex}{\def\aresfolder{}}{\def\aresfolder{build/}}
+\newcommand\aresdefine[2]{\expandafter\def\csname ares:\detokenize{#1}\endcsname{#2}}
+\DeclareRobustCommand\ares[1]{%
+  \ifcsname ares:\detokenize{#1}\endcsname\csname ares:\detokenize{#1}\endcsname
+  \else\PackageError{ares}{No value for \detokenize{#1}}{Run `ares paper build` again.}\fi}
+\newcommand\areslit[1]{#1}
+\newcommand\aresname[1]{#1}
+\newcommand\arestable[1]{\input{\aresfolder ares-table-#1}}
+\newcommand\aresfigure[1]{\input{\aresfolder ares-figure-#1}}
+\newsavebox\aresbox
+\newcommand\aresfit[1]{\sbox\aresbox{#1}%
+  \ifdim\wd\aresbox>\linewidth\resizebox{\linewidth}{!}{\usebox\aresbox}\else\usebox\aresbox\fi}
+"""
+
+
+def latex_files(paper: Paper) -> Iterator[tuple[str, str]]:
+    yield "ares.tex", "".join(f"{line}\n" for line in _macros(paper))
+    for name, exhibit in paper.exhibits.items():
+        yield f"{anchor_of(name)}.tex", "".join(f"{line}\n" for line in _float(name, exhibit))
+
+
+def latex_value(fill: Fill) -> str:
+    """It reads the same in text and in mathematics."""
+    if not fill.is_number:
+        return r"\arestext{" + _breakable(latex_text(fill.rendered)) + "}"
+    labels = fill.rendered.removeprefix(fill.text)
+    return _number(fill.text) + (rf"\arestext{{{labels}}}" if labels else "")
+
+
+def _macros(paper: Paper) -> Iterator[str]:
+    yield _MACROS + r"\DeclareRobustCommand\arestext[1]{\ifmmode\mbox{#1}\else#1\fi}"
+    yield rf"\DeclareRobustCommand\aresdigest{{\texttt{{{_breakable(paper.evidence_sha256)}}}}}"
+    if not any(kind == "digest" for kind, _ in paper.fills):
+        yield r"\AtEndDocument{\par\medskip\noindent{\scriptsize Evidence: \aresdigest\par}}"
+    for (kind, payload), fill in paper.fills.items():
+        if kind == "number":
+            yield rf"\aresdefine{{{payload}}}{{{latex_value(fill)}}}"
+
+
+def _breakable(text: str) -> str:
+    is_hash = re.fullmatch("[0-9a-f]{64}", text)
+    return r"\allowbreak{}".join(re.findall(".{4}", text)) if is_hash else text
+
+
+def _number(text: str) -> str:
+    if parts := power_of_ten(text):
+        return rf"\ensuremath{{{parts[0]}\times10^{{{parts[1]}}}}}"
+    return re.sub(r"(?<!\w)-(?=\d)", r"\\ensuremath{-}", latex_text(text))
+
+
+def _float(name: str, exhibit: Exhibit) -> Iterator[str]:
+    caption = rf"\caption{{{latex_text(exhibit.full_caption)}}}\label{{{name}}}"
+    if (grid := exhibit.grid) is None:
+        picture = rf"\aresfit{{\includegraphics{{\aresfolder {anchor_of(name)}.pdf}}}}"
+        yield from (r"\begin{figure}[tbp]\centering", picture, caption, r"\end{figure}")
+        return
+    columns = "".join(align[0] for align in grid.aligns)
+    header = r"\toprule " + " & ".join(map(latex_text, grid.header)) + r" \\ \midrule"
+    writers = [latex_text if align == "left" else _number for align in grid.aligns]
+    rows = [
+        "{}" + " & ".join(write(cell) for write, cell in zip(writers, row, strict=True)) + r" \\"
+        for row in grid.rows
+    ]
+    if len(rows) > _LONGEST_FLOAT:
+        yield from (rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", rf"{caption}\\")
+        yield from (rf"{header}\endfirsthead", rf"{header}\endhead", *rows)
+        yield r"\bottomrule\end{longtable}}"
+    else:
+        yield from (r"\begin{table}[tbp]\centering\small", rf"{caption}\smallskip")
+        yield from (rf"\aresfit{{\begin{{tabular}}{{{columns}}}", header, *rows)
+        yield from (r"\bottomrule\end{tabular}}", r"\end{table}")

@@ -1,0 +1,61 @@
+"""A manuscript's own files, with each placeholder replaced and every other character kept."""
+
+import re
+from collections.abc import Iterator
+
+from ares_core.paper.check import Paper
+from ares_core.paper.exhibits import anchor_of
+from ares_core.paper.filling import Fill
+from ares_core.paper.scanning import Mark, Role, Scan
+from ares_core.paper.syntax import latex_text, markdown_text
+from ares_core.paper.writers.latex import latex_value
+
+_RULES = {"left": ":--", "right": "--:", "center": ":-:"}
+
+
+def rendered_source(paper: Paper, scan: Scan) -> str:
+    write = _in_latex if paper.manuscript.is_latex else _in_markdown
+    parts, at = [], 0
+    for owner, mark, fill in paper.filled:
+        if owner is scan and (written := write(paper, mark, fill)) is not None:
+            parts += [scan.text[at : mark.start], written]
+            at = mark.end
+    text = "".join(parts) + scan.text[at:]
+    # The rendered copy sits beside the generated files.
+    return (
+        re.sub(r"\{build/(?=(?:ares|references)[.},])", "{", text)
+        if paper.manuscript.is_latex
+        else text
+    )
+
+
+def _in_latex(paper: Paper, mark: Mark, fill: Fill) -> str | None:
+    return latex_value(fill) if fill.kind == "number" else None
+
+
+def _in_markdown(paper: Paper, mark: Mark, fill: Fill) -> str:
+    if fill.kind in ("table", "figure"):
+        return "\n".join(_exhibit(paper, fill))
+    if fill.kind == "digest":
+        return paper.evidence_sha256
+    if fill.kind == "literal":
+        # The author's own text, which may cite, but must not open a comment or end a cell.
+        return (
+            fill.text if mark.role is Role.MATH else re.sub(r"<(?=\S)|[`|]", r"\\\g<0>", fill.text)
+        )
+    if mark.role is Role.MATH:
+        is_plain = re.fullmatch(r"-?[\d.]+", fill.rendered)
+        return fill.rendered if is_plain else rf"\text{{{latex_text(fill.rendered)}}}"
+    return markdown_text(fill.rendered)
+
+
+def _exhibit(paper: Paper, fill: Fill) -> Iterator[str]:
+    exhibit = paper.exhibits[fill.ref]
+    caption = f"**{fill.text}.** {markdown_text(exhibit.full_caption)}"
+    if grid := exhibit.grid:
+        yield from (caption, "")
+        header, *rows = ([*map(markdown_text, row)] for row in (grid.header, *grid.rows))
+        for cells in (header, [_RULES[align] for align in grid.aligns], *rows):
+            yield f"| {' | '.join(cells)} |"
+    else:
+        yield from (f"![{fill.text}]({anchor_of(fill.ref)}.svg)", "", caption)

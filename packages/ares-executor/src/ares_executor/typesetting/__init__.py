@@ -1,0 +1,1 @@
+"""Drawing figures and typesetting papers. The libraries for that are slow to import."""

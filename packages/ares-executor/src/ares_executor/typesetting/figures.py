@@ -1,0 +1,162 @@
+"""Figures, drawn the same way on every build.
+
+The colours are Okabe and Ito's, which stay apart under colour blindness, and each is backed by a
+marker's shape.
+"""
+
+import io
+import warnings
+from itertools import accumulate
+from typing import Any, assert_never
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ares_core.paper.facts.outside import FLOW
+from ares_core.paper.plots import Effects, Pairs, Plot, Screening, Search
+
+_BLUE, _VERMILION, _GREY = "#0072B2", "#D55E00", "#777777"
+_WIDTH_INCHES = 5.4
+_STYLE: Any = {
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.hashsalt": "ares",
+    "pdf.fonttype": 42,  # Venues refuse Type 3 fonts.
+}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def draw(plot: Plot, format: str) -> bytes:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcdefaults()  # The user's own settings would make builds differ.
+        matplotlib.rcParams.update(_STYLE)
+        figure = Figure(figsize=(_WIDTH_INCHES, _height(plot)), layout="constrained")
+        axes = figure.add_subplot()
+        match plot:
+            case Effects():
+                _effects(axes, plot)
+            case Pairs():
+                _pairs(axes, plot)
+            case Search():
+                _search(axes, plot)
+            case Screening():
+                _screening(axes, plot)
+            case _:
+                assert_never(plot)
+        output = io.BytesIO()
+        figure.savefig(output, format=format, metadata=_UNDATED[format])
+    return output.getvalue()
+
+
+def _height(plot: Plot) -> float:
+    if isinstance(plot, Effects):
+        return min(0.7 + 0.26 * max(len(plot.effects), 2), 8)
+    return 2.7 if isinstance(plot, Screening) else 2.2
+
+
+def _short(text: str, longest: int = 32) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _effects(axes: Axes, plot: Effects) -> None:
+    axes.axvline(0, color=_GREY, linewidth=0.7, linestyle="--")
+    for row, effect in enumerate(plot.effects):
+        colour = _VERMILION if effect.chosen else _BLUE
+        if effect.interval:
+            axes.plot(effect.interval, (row, row), color=colour, marker="|", linewidth=1.2)
+        if effect.delta is None:
+            axes.annotate(
+                "no score",
+                (0, row),
+                (5, 0),
+                textcoords="offset points",
+                va="center",
+                color=_GREY,
+                style="italic",
+            )
+        else:
+            axes.plot(
+                effect.delta, row, "D" if effect.chosen else "o", color=colour, markersize=4.5
+            )
+    names = [_short(each.name) + " (winner)" * each.chosen for each in plot.effects]
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.set_xlabel(_short(plot.axis, 70))
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def _pairs(axes: Axes, plot: Pairs) -> None:
+    places = range(len(plot.pairs))
+    ours, theirs = (
+        [each.value for each in plot.pairs],
+        [each.reference_value for each in plot.pairs],
+    )
+    axes.vlines(places, theirs, ours, color=_GREY, linewidth=0.7)
+    lines = [
+        *axes.plot(places, theirs, "o", color=_BLUE, markersize=4.5),
+        *axes.plot(places, ours, "D", color=_VERMILION, markersize=4.5),
+    ]
+    ticks = places[:: len(places) // 12 + 1]
+    axes.set_xticks(ticks, [str(plot.pairs[place].seed) for place in ticks])
+    axes.margins(x=0.08, y=0.12)
+    axes.set(xlabel="Reserved seed", ylabel=_short(plot.axis))
+    axes.figure.legend(
+        lines, ["Baseline", f"Winner ({_short(plot.label)})"], loc="outside upper center", ncols=2
+    )
+
+
+def _search(axes: Axes, plot: Search) -> None:
+    points = list(zip(range(1, len(plot.gains) + 1), plot.gains, plot.eligible, strict=True))
+    best = accumulate(((gain or 0) * eligible for _, gain, eligible in points), max)
+    axes.axhline(0, color=_GREY, linewidth=0.7, linestyle="--")
+    axes.step(
+        [at for at, _, _ in points], list(best), where="post", color=_VERMILION, label="Best so far"
+    )
+    groups = (
+        ("Eligible", "o", _BLUE, [(at, gain) for at, gain, eligible in points if eligible]),
+        (
+            "Not eligible",
+            "v",
+            _GREY,
+            [(at, gain) for at, gain, ok in points if not ok and gain is not None],
+        ),
+        ("No score", "x", _GREY, [(at, 0.0) for at, gain, _ in points if gain is None]),
+    )
+    for label, marker, colour, group in groups:
+        if group:
+            axes.plot(*zip(*group, strict=True), marker, color=colour, markersize=4, label=label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Candidate", ylabel=_short(plot.axis))
+    axes.figure.legend(loc="outside upper center", ncols=4)
+
+
+def _screening(axes: Axes, plot: Screening) -> None:
+    stages = ("found", "candidates", "screened", "included", "verified")
+    losses = (("duplicates", "dropped"), ("unscreened",), ("excluded",))
+    arrow = {"arrowstyle": "->", "color": _GREY, "shrinkA": 0, "shrinkB": 0}
+
+    def box(x: float, y: float, names: tuple[str, ...], colour: str, align: str) -> None:
+        text = "\n".join(f"{FLOW[name]}: {getattr(plot.flow, name)}" for name in names)
+        frame = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": colour}
+        axes.text(x, y, text, ha=align, va="center", bbox=frame)
+
+    for row, stage in enumerate(stages):
+        box(0.3, row, (stage,), _BLUE, "center")
+        if row:
+            axes.annotate("", (0.3, row - 0.27), (0.3, row - 0.8), arrowprops=arrow)
+    for row, lost in enumerate(losses):
+        axes.annotate("", (0.585, row + 0.47), (0.3, row + 0.47), arrowprops=arrow)
+        box(0.6, row + 0.47, lost, _GREY, "left")
+    axes.set(xlim=(0, 1), ylim=(len(stages) - 0.6, -0.4))
+    axes.set_axis_off()

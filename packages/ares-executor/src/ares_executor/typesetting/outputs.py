@@ -1,0 +1,66 @@
+"""The outputs that need a library or a file of ours: figures, HTML and PDF."""
+
+import threading
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ares_core import __version__
+from ares_core.canonical import digest
+from ares_core.paper.check import Paper
+from ares_core.paper.events import PaperBuilt
+from ares_core.paper.exhibits import anchor_of
+from ares_core.paper.writers.html import html_page
+from ares_core.paper.writers.typst import typst_source
+from ares_core.refusal import Refusal
+from ares_executor.folder.blobs import Blobs
+from ares_executor.folder.files import write_whole
+
+_DRAWING = threading.Lock()  # matplotlib's settings are global.
+
+
+def figures_of(
+    paper: Paper, before: PaperBuilt | None, blobs: Blobs
+) -> tuple[dict[str, bytes], dict[str, str]]:
+    """Each figure's content and a hash of its inputs. An unchanged one is not drawn again."""
+    format = "pdf" if paper.manuscript.is_latex else "svg"
+    contents, drawings = {}, {}
+    for name, exhibit in paper.exhibits.items():
+        if exhibit.grid:
+            continue
+        file = f"{anchor_of(name)}.{format}"
+        drawings[file] = digest([__version__, exhibit.data])
+        if before and before.drawings.get(file) == drawings[file] and blobs.has(before.files[file]):
+            contents[file] = blobs.read(before.files[file])
+        else:
+            from ares_executor.typesetting.figures import draw
+
+            with _DRAWING:
+                contents[file] = draw(exhibit.data, format)
+    return contents, drawings
+
+
+def html_of(paper: Paper, pictures: Mapping[str, bytes]) -> bytes:
+    return html_page(paper, pictures, _resource("paper.css").decode()).encode()
+
+
+def pdf_of(paper: Paper, pictures: Mapping[str, bytes]) -> bytes:
+    import typst
+
+    sources = {"paper.typ": _resource("paper.typ"), "main.typ": typst_source(paper).encode()}
+    with TemporaryDirectory() as folder:  # Typst can read nothing outside it.
+        for name, content in {**pictures, **sources}.items():
+            write_whole(Path(folder, name), content)
+        try:
+            return typst.compile(f"{folder}/main.typ", root=folder, format="pdf")
+        except typst.TypstError as fault:
+            raise Refusal(
+                "typesetting_failed",
+                f"The PDF could not be typeset: {str(fault).replace(folder, '').strip()}.",
+                "Nothing was built. Check the manuscript's images, or build with --no-pdf.",
+            ) from None
+
+
+def _resource(name: str) -> bytes:
+    return files("ares_executor.typesetting").joinpath(name).read_bytes()
