@@ -31,6 +31,7 @@ from ares_core.study.commands import InitStudy
 from ares_core.study.demo import Demo, RunDemo
 from ares_executor import Study, catalog, git
 from ares_executor.catalog.usage import parameters_of
+from ares_executor.onsite.host import default_workdir
 from ares_executor.session import Caller
 from ares_executor.study import is_study
 from ares_executor.templates import repository, writing
@@ -142,8 +143,7 @@ def _vacant(wanted: Path) -> Path:
 def _choose_executor(user: _User) -> bool:
     """Use the sandbox if a trial stage starts in it, and say whether it did."""
     environment = writing.python_folders()
-    has_home = os.access(os.path.expanduser("~"), os.W_OK)
-    workdir = None if has_home else Path(tempfile.mkdtemp(prefix="ares-demo-"))
+    workdir = _workdir(environment)
     user.send(SetExecutor(runtime="process", environment=environment, workdir=workdir))
     try:
         user.send(CheckExecutor())
@@ -160,3 +160,11 @@ def _choose_executor(user: _User) -> bool:
         user.send(CheckExecutor())
         return False
     return True
+
+
+def _workdir(environment: tuple[Path, ...]) -> Path | None:
+    """The default, unless there is no home to write in, or it lies in a Python under ~/.local."""
+    is_shown = any(map(Path(default_workdir(sandboxed=True)).is_relative_to, environment))
+    if os.access(os.path.expanduser("~"), os.W_OK) and not is_shown:
+        return None
+    return Path(tempfile.mkdtemp(prefix="ares-demo-"))

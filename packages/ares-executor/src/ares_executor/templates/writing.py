@@ -95,7 +95,7 @@ def patch_of(branch: str) -> str:
 
 
 def _in_the_way(root: Path, paths: list[str]) -> set[str]:
-    folders = {str(folder) for path in paths for folder in Path(path).parents}
+    folders = {str(folder) for path in paths for folder in Path(path).parents[:-1]}
     blocked = {*paths, *(folder for folder in folders if not (root / folder).is_dir())}
     return {path for path in blocked if os.path.lexists(root / path)}
 
