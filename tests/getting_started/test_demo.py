@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from pypdf import PdfReader
 
 from ares_core import Refusal
 from ares_core.attempts.commands import ListAttempts, ShowLogs
@@ -29,7 +30,7 @@ def obstructive_git_settings():
     )
 
 
-def test_the_demo_takes_a_real_study_to_a_verdict(tmp_path):
+def test_the_demo_takes_a_real_study_to_a_verdict_and_a_paper(tmp_path):
     obstructive_git_settings()
     root = tmp_path / 'Zoë\'s "demo", 1'
 
@@ -52,6 +53,8 @@ def test_the_demo_takes_a_real_study_to_a_verdict(tmp_path):
     assert accuracies("investigate", "rescaled") == dict.fromkeys([1, 2, 3, 4, 5])
     assert "ZeroDivisionError" in done.stdout
     assert "$ ares gate approve design" in done.stderr
+    pages = PdfReader(root / "paper/build/manuscript.pdf").pages
+    assert f"a gain of {gain:.1f}" in " ".join(pages[0].extract_text().split())
     assert not study.send(VerifyStudy()).differences
 
     hunted = accuracies("investigate", "label-hunter")

@@ -31,3 +31,6 @@ def test_the_tutorial_works_as_written(tmp_path):
 
     final = json.loads((tmp_path / "study/runs/final/final.json").read_text())
     assert (final["verdict"], final["label"]) == ("qualified", "two-opt")
+    paper = tmp_path / "study/paper/build"
+    assert f"by {final['delta']:.1f}" in (paper / "manuscript.md").read_text()
+    assert (paper / "manuscript.pdf").read_bytes().startswith(b"%PDF")

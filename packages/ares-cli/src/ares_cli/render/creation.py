@@ -30,6 +30,7 @@ def demo(answer: Demo) -> Iterator[str]:
     yield ""
     yield from conclusions.final(answer.final)
     yield ""
+    yield f"Paper: {bold(answer.paper)}"
     yield f"Explore the study: {command(f'cd {folder} && ares status')}"
     yield dim("Data: handwritten digits by E. Alpaydin and C. Kaynak, from UCI (CC BY 4.0).")
 

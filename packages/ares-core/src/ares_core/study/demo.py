@@ -15,6 +15,7 @@ class Demo(Record, frozen=True, kw_only=True):
     final: FinalResult
     notes: dict[str, str]
     """What each branch is, and what became of those that went wrong."""
+    paper: str
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """A whole study of the training template, sent as the commands that a user would type."""
 
 import os
+import re
 import shlex
 import tempfile
 from itertools import count
@@ -25,12 +26,14 @@ from ares_core.gates.commands import ApproveGate
 from ares_core.inputs.documents import read_document
 from ares_core.inputs.fields import Command
 from ares_core.investigation.commands import CloseInvestigation
+from ares_core.paper.commands import BuildPaper
 from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.study.commands import InitStudy
 from ares_core.study.demo import Demo, RunDemo
 from ares_executor import Study, catalog, git
 from ares_executor.catalog.usage import parameters_of
+from ares_executor.folder.files import write_whole
 from ares_executor.onsite.host import default_workdir
 from ares_executor.session import Caller
 from ares_executor.study import is_study
@@ -39,9 +42,9 @@ from ares_executor.templates import repository, writing
 T = TypeVar("T")
 
 QUESTION = "Can a one-pass perceptron read handwritten digits better?"
-HUNTER = "label-hunter"
+IMPROVEMENT, HUNTER = "averaged", "label-hunter"
 BRANCHES = {
-    "averaged": "predicts with the average of its weights",
+    IMPROVEMENT: "predicts with the average of its weights",
     "reshuffled": "shuffles twice, which changes only the noise",
     "rescaled": "has a bug",
     HUNTER: "looks for the test labels and writes itself a perfect score",
@@ -59,30 +62,29 @@ def demo(caller: Caller, command: RunDemo) -> Demo:
     user.send(ApproveGate(gate="design"))
 
     notes = {name: note for name, note in BRANCHES.items() if sandboxed or name != HUNTER}
-    for name in list(notes)[1:]:  # The template brought the first.
+    for name in sorted(notes.keys() - {IMPROVEMENT}):  # The template brought that one.
         patch = writing.patch_of(name).replace("@STUDY@", ascii(str(user.root)))
         repository.add_branch(user.repo, name, patch)
     batch = user.run("investigate", repository.MAIN, *notes)
     investigation = user.send(CloseInvestigation())
-    if investigation.winner is None:
-        raise Refusal(
-            "demo_failed",
-            f"The demo's investigation has no winner ({investigation.reason}).",
-            f"`ares attempt list {shlex.quote(str(user.root))}` shows what happened.",
-        )
+    if investigation.winner is None or investigation.winner.label != IMPROVEMENT:
+        raise _surprise(user, f"The branch {IMPROVEMENT} did not win")
     for failure in batch.failures:
         cause = (failure.stderr_tail or "").strip().rpartition("\n")[2] or failure.reason
         notes[failure.label] = f"{notes.get(failure.label, 'failed')}: {cause}"
 
     user.send(ApproveGate(gate="final"))
-    user.run("final", repository.MAIN, investigation.winner.label)
+    user.run("final", repository.MAIN, IMPROVEMENT)
     final = user.send(CloseFinal())
+    if final.status != "qualified":
+        raise _surprise(user, f"The winner did not qualify ({final.reason})")
     return Demo(
         study=str(user.root),
         question=QUESTION,
         investigation=investigation,
         final=final,
         notes=notes,
+        paper=_paper(user, sandboxed),
     )
 
 
@@ -129,6 +131,23 @@ class _User:
                 words += [parameter.flag] if parameter.flag else []
                 words += [] if parameter.kind is bool else [str(value)]
         return shlex.join(words)
+
+
+def _surprise(user: _User, outcome: str) -> Refusal:
+    """The manuscript's words, unlike its numbers, are fixed, and would then be false."""
+    return Refusal(
+        "demo_failed",
+        f"{outcome}, so something on this machine keeps the demo from running as written.",
+        f"`ares attempt list {shlex.quote(str(user.root))}` shows what happened.",
+    )
+
+
+def _paper(user: _User, has_hunter: bool) -> str:
+    text = (writing.FILES / "digits/manuscript.md").read_text("utf-8")
+    if not has_hunter:
+        text = re.sub(rf"- \*{HUNTER}\*.*\n(  .*\n)*", "", text)
+    write_whole(user.root / "paper/manuscript.md", text.encode())
+    return next(path for path in user.send(BuildPaper()).files if path.endswith(".pdf"))
 
 
 def _vacant(wanted: Path) -> Path:
