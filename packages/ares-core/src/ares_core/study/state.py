@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ares_core.canonical import pretty
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection, State
 from ares_core.records import Record, StudyFile
 from ares_core.refusal import Refusal
-from ares_core.study.events import Autonomy, Mode, StudyCreated
+from ares_core.study.events import Autonomy, AutonomySet, Mode, StudyCreated
 
 
 class StudyInfo(Record, frozen=True, kw_only=True):
@@ -20,12 +20,15 @@ class StudyInfo(Record, frozen=True, kw_only=True):
 
 
 class Identity(Projection):
-    reads = (StudyCreated,)
+    reads = (StudyCreated, AutonomySet)
 
     info: StudyInfo | None = None
 
-    def evolve(self, event: StudyCreated, entry: Entry) -> None:
-        self.info = StudyInfo(v=1, **asdict(event))
+    def evolve(self, event: StudyCreated | AutonomySet, entry: Entry) -> None:
+        if isinstance(event, StudyCreated):
+            self.info = StudyInfo(v=1, **asdict(event))
+        elif self.info:
+            self.info = replace(self.info, autonomy=event.autonomy)
 
 
 def study_info(state: State) -> StudyInfo:
