@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from ares_cli.render.attempts import attempt_table
 from ares_cli.render.figures import estimate, percent, span, unsandboxed, verdict_line
+from ares_cli.render.phases import noise, phase_run
 from ares_cli.terminal import bad, bold, dim, good, number, state, table, warn
 from ares_core.ablation.views import Ablation, AblationResult
 from ares_core.final.views import FinalResult, Posthoc
@@ -154,6 +155,10 @@ def _exclusions(excluded: Sequence[Exclusion]) -> Iterator[str]:
 
 
 RENDERERS = {
+    "noise": noise,
+    "investigate run": phase_run,
+    "ablate run": phase_run,
+    "final run": phase_run,
     "investigate show": investigation,
     "investigate close": investigation,
     "ablate add": ablation_added,

@@ -1,7 +1,7 @@
 """How a gain and a verdict read, wherever they are shown."""
 
 from ares_cli.terminal import bad, bold, good, number, warn
-from ares_core.final.views import FinalResult
+from ares_core.final.views import Headline
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Interval
 
@@ -23,7 +23,7 @@ def unsandboxed(sandboxed: bool) -> str:
     return "" if sandboxed else f", {warn('unsandboxed')}"
 
 
-def verdict_line(result: FinalResult) -> str:
+def verdict_line(result: Headline) -> str:
     colour = bad if result.reason else good if result.tested else warn
     parts = [bold(colour(result.verdict)) + (f" ({result.reason})" if result.reason else "")]
     if result.delta is not None:

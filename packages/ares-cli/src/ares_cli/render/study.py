@@ -1,9 +1,11 @@
 import shlex
 from collections.abc import Iterator
 
-from ares_cli.terminal import bold, command, dim, facts, state
+from ares_cli.render.figures import estimate, unsandboxed, verdict_line
+from ares_cli.terminal import bad, bold, command, dim, facts, state, warn
+from ares_core.attempts.budget import Usage
 from ares_core.study.commands import Created
-from ares_core.study.status import Status
+from ares_core.study.status import InvestigationStatus, Status
 
 
 def created(answer: Created) -> Iterator[str]:
@@ -13,20 +15,64 @@ def created(answer: Created) -> Iterator[str]:
 
 def status(answer: Status) -> Iterator[str]:
     yield bold(answer.question)
-    counts = [f"{count} {state(word)}" for word, count in (answer.attempts or {}).items() if count]
+    final = answer.final
     yield from facts(
         [
             ("study", f"{answer.study} ({answer.mode}, {answer.events} events)"),
-            (
-                "gates",
-                ", ".join(f"{gate.gate} {state(gate.state)}" for gate in answer.gates) or None,
-            ),
-            ("attempts", ", ".join(counts) or None),
+            ("phase", answer.next.phase),
+            ("gates", _gates(answer) or None),
+            ("papers", _papers(answer) if answer.literature.candidates else None),
+            ("attempts", _counts(answer) or None),
+            ("budget", _budget(answer.budget) if answer.budget else None),
+            ("winner", _winner(answer.investigation) if answer.investigation else None),
+            ("verdict", verdict_line(final) + _staleness(final.current) if final else None),
         ]
     )
     yield ""
     yield f"Next: {command(answer.next.command)}"
     yield f"      {dim(answer.next.why)}"
+
+
+def _gates(answer: Status) -> str:
+    gates = (gate for gate in answer.gates if gate.state != "none")
+    return ", ".join(f"{gate.gate} {state(gate.state)}" for gate in gates)
+
+
+def _papers(answer: Status) -> str:
+    counts = answer.literature
+    retracted = f", {bad(f'{counts.retracted} retracted')}" if counts.retracted else ""
+    return (
+        f"{counts.new} new, {counts.excluded} excluded, {counts.included} included "
+        f"({counts.verified} verified{retracted})"
+    )
+
+
+def _counts(answer: Status) -> str:
+    counts = (answer.attempts or {}).items()
+    return ", ".join(f"{count} {state(word)}" for word, count in counts if count)
+
+
+def _budget(used: Usage) -> str:
+    gpus = f", {round(used.gpu_hours, 2):g} of {used.max_gpu_hours:g} GPU hours"
+    return (
+        f"{used.attempts} of {used.max_attempts} attempts, "
+        f"{round(used.wall_hours, 2):g} of {used.max_wall_hours:g} hours"
+        + gpus
+        * bool(used.max_gpu_hours)
+    )
+
+
+def _winner(found: InvestigationStatus) -> str:
+    notes = unsandboxed(found.sandboxed) + _staleness(found.current)
+    if (winner := found.winner) is None:
+        return f"none of {found.candidates_tried} ({found.reason}){notes}"
+    gain = estimate(winner.delta, found.metric, winner.interval, found.confidence)
+    selected = dim(f"selected from {found.candidates_tried}, so optimistic")
+    return f"{winner.label} ({winner.commit[:12]}), {gain}, {selected}{notes}"
+
+
+def _staleness(is_current: bool) -> str:
+    return "" if is_current else f", {warn('stale')}"
 
 
 RENDERERS = {"init": created, "status": status}

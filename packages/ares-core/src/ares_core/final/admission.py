@@ -37,7 +37,7 @@ def admit(state: State, queued: Sequence[AttemptQueued], design: DesignGate) -> 
     if not finals:
         return list(queued)
 
-    stakes = stakes_for(state, state[Attempts].conditions[finals[0].conditions].basis)
+    stakes = _stakes(state, state[Attempts].conditions[finals[0].conditions].basis)
     _require_contestants(stakes, finals)
     _require_free_places(state, finals)
     gate = FinalGate(design)
@@ -53,8 +53,8 @@ def admit(state: State, queued: Sequence[AttemptQueued], design: DesignGate) -> 
     ]
 
 
-def stakes_for(state: State, basis: Basis) -> Stakes:
-    """What a final attempt on `basis` would be run for. Refuses if none may start."""
+def require_intact(state: State) -> Stakes | None:
+    """The frozen stakes, if there are any. Refuses if they have been changed."""
     frozen = frozen_stakes(state)
     if frozen and (changes := changes_since(state, frozen)):
         raise Refusal(
@@ -64,6 +64,12 @@ def stakes_for(state: State, basis: Basis) -> Stakes:
             "Undo the change, or record the verdict with `ares gate approve final` and "
             "`ares final close`. A new final needs a new study.",
         )
+    return frozen
+
+
+def _stakes(state: State, basis: Basis) -> Stakes:
+    """What a final attempt on `basis` would be run for. Refuses if none may start."""
+    frozen = require_intact(state)
     if frozen and (differences := frozen.basis.differences(basis)):
         raise Refusal(
             "final_not_comparable",

@@ -9,13 +9,10 @@ from collections.abc import Mapping, Sequence
 from ares_core.attempts.state import Row
 from ares_core.final.state import takes_the_shot
 from ares_core.final.views import FinalAttempt, Stakes, Verdict
-from ares_core.investigation.counting import breaches
+from ares_core.investigation.counting import Place, breaches
 from ares_core.investigation.views import ReferencePair
 from ares_core.statistics.samples import mean
 from ares_core.statistics.ttests import confidence, paired
-
-Place = tuple[str, int]
-"""A commit and a seed."""
 
 
 def places_of(stakes: Stakes) -> list[Place]:

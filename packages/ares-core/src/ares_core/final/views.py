@@ -29,34 +29,39 @@ class FinalAttempt(Record, frozen=True, kw_only=True):
     retry_of: str | None = None
 
 
-class Verdict(Record, frozen=True, kw_only=True):
-    """What the decisive attempts show."""
+class Headline(Record, frozen=True, kw_only=True):
+    """What must be said wherever the verdict is."""
 
     status: Outcome
     reason: str | None = None
     verdict: str
     """The status as it is to be quoted: it reads `qualified (untested)` where that applies."""
+    metric: Metric
+    delta: float | None
+    tested: bool
+    p: float | None
+    interval: Interval | None
+    confidence: float
+    sandboxed: bool
+
+
+class Verdict(Headline, frozen=True, kw_only=True):
+    """What the decisive attempts show."""
+
     winner: str
     baseline: str
     seeds: tuple[int, ...]
     pairs: tuple[ReferencePair, ...]
     mean: float | None
     baseline_mean: float | None
-    delta: float | None
     decisive: tuple[FinalAttempt, ...]
     attempts: tuple[FinalAttempt, ...]
-    metric: Metric
     min_delta: float
     alpha: float | None
-    tested: bool
-    p: float | None
-    interval: Interval | None
-    confidence: float
     failures: int
     breaches: tuple[Breach, ...] = ()
     changed: tuple[str, ...] = ()
     """What was changed after the final's first start."""
-    sandboxed: bool
 
 
 class FinalResult(Verdict, frozen=True, kw_only=True):

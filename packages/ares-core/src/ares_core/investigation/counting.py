@@ -16,6 +16,9 @@ from ares_core.attempts.state import Attempts, Row
 from ares_core.investigation.rules import Bound, Terms
 from ares_core.investigation.views import Breach, Exclusion, Sample, Totals
 
+Place = tuple[str, int]
+"""A commit and a seed."""
+
 
 class Evidence(NamedTuple):
     rows: Sequence[Row]
@@ -32,6 +35,11 @@ def evidence_of(attempts: Attempts, name: str) -> Evidence:
     )
 
 
+def is_result(row: Row) -> bool:
+    """A crash says something about a commit. A cancellation or a lost machine does not."""
+    return row.launched and row.status in ("succeeded", "failed")
+
+
 class Tally:
     """One commit's attempts."""
 
@@ -44,6 +52,15 @@ class Tally:
         self.counted: dict[int, Row] = {}
         self.unsuccessful: list[Row] = []
         """Those that ended without a score, and would otherwise have counted."""
+
+    @property
+    def settled(self) -> set[int]:
+        """The seeds on which it has a result."""
+        return self.counted.keys() | (row.seed for row in self.unsuccessful if is_result(row))
+
+    @property
+    def in_flight(self) -> bool:
+        return bool(self.attempts["queued"] or self.attempts["running"])
 
     def samples(self, metric: str) -> list[Sample]:
         return [

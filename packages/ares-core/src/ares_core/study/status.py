@@ -1,25 +1,45 @@
-"""Where a study stands, and the one command that moves it on."""
-
-from collections.abc import Sequence
+"""Where a study stands. It reads only small summaries, so it is as quick at any size."""
 
 import attrs
 
 from ares_core.attempts.budget import Usage, usage
 from ares_core.attempts.events import Status as AttemptStatus
 from ares_core.attempts.state import Attempts
-from ares_core.design.state import FINAL_SEEDS, SELECTION, Design
+from ares_core.design.state import Design
+from ares_core.final.state import closed_final
+from ares_core.final.views import Headline
 from ares_core.gates.state import GateState
 from ares_core.inputs.fields import Command
+from ares_core.investigation.rules import Metric
+from ares_core.investigation.state import Investigations, closed_investigation
+from ares_core.investigation.views import Winner
 from ares_core.ledger.state import State
+from ares_core.literature.summary import (
+    BibStatus,
+    LiteratureCounts,
+    ScopeStatus,
+    bib_status,
+    literature_counts,
+    scope_status,
+)
 from ares_core.records import Record
 from ares_core.study.events import Autonomy, Mode
 from ares_core.study.state import study_info
+from ares_core.study.steps import Step, Surroundings, next_step
 
 
-class Step(Record, frozen=True, kw_only=True):
-    phase: str
-    command: str
-    why: str
+class InvestigationStatus(Record, frozen=True, kw_only=True):
+    current: bool
+    winner: Winner | None
+    reason: str | None = None
+    metric: Metric
+    candidates_tried: int
+    confidence: float
+    sandboxed: bool
+
+
+class FinalStatus(Headline, frozen=True, kw_only=True):
+    current: bool
 
 
 class Status(Record, frozen=True, kw_only=True):
@@ -27,11 +47,16 @@ class Status(Record, frozen=True, kw_only=True):
     question: str
     mode: Mode
     autonomy: Autonomy
+    scope: ScopeStatus
     gates: tuple[GateState, ...]
+    literature: LiteratureCounts
+    bib: BibStatus | None
     events: int
     head: str
     attempts: dict[AttemptStatus, int] | None = None
     budget: Usage | None = None
+    investigation: InvestigationStatus | None = None
+    final: FinalStatus | None = None
     next: Step
 
 
@@ -40,32 +65,45 @@ class ShowStatus(Command[Status]):
     pass
 
 
-def status_of(state: State, path: str, gates: Sequence[GateState]) -> Status:
+def status_of(state: State, path: str, around: Surroundings) -> Status:
     info, protocol = study_info(state), state[Design].protocol
     return Status(
         study=path,
         question=info.question,
         mode=info.mode,
         autonomy=info.autonomy,
-        gates=tuple(gates),
+        scope=scope_status(state),
+        gates=tuple(around.gates.values()),
+        literature=literature_counts(state),
+        bib=bib_status(state),
         events=state.position.lines,
         head=state.position.hash,
         attempts=state[Attempts].totals() if info.mode == "experiment" else None,
         budget=usage(state[Attempts], protocol.budget) if protocol else None,
-        next=_design_step(state, gates),
+        investigation=_investigation(state),
+        final=_final(state, around),
+        next=next_step(state, around),
     )
 
 
-def _design_step(state: State, gates: Sequence[GateState]) -> Step:
-    design = state[Design]
-    approved = any(gate.gate == "design" and gate.state == "approved" for gate in gates)
-    steps = (
-        (design.protocol, "protocol --file protocol.toml", "Say what runs and what is measured."),
-        (design.executor, "executor set --runtime process", "Say where attempts run."),
-        (design.text(SELECTION), "selection --file selection.toml", "Say how a winner is chosen."),
-        (design.text(FINAL_SEEDS), "final seeds --file final.toml", "Reserve five seeds."),
-        (approved, "gate approve design", "Seal the design."),
-        (False, "attempt run --commit REV --all-seeds", "Run the baseline and the candidates."),
+def _investigation(state: State) -> InvestigationStatus | None:
+    closed, finding = closed_investigation(state), state[Investigations].latest
+    if closed is None or finding is None:
+        return None
+    return InvestigationStatus(
+        current=closed.current,
+        winner=finding.winner,
+        reason=finding.reason,
+        metric=finding.metric,
+        candidates_tried=finding.candidates_tried,
+        confidence=finding.confidence,
+        sandboxed=finding.sandboxed,
     )
-    command, why = next((command, why) for done, command, why in steps if not done)
-    return Step(phase="design", command=f"ares {command}", why=why)
+
+
+def _final(state: State, around: Surroundings) -> FinalStatus | None:
+    if (closed := closed_final(state)) is None:
+        return None
+    headline = {name: getattr(closed.result, name) for name in Headline.__struct_fields__}
+    is_approved = around.gates["final"].state == "approved"
+    return FinalStatus(**headline, current=closed.current and is_approved)

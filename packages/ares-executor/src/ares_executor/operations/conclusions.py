@@ -24,12 +24,12 @@ R = TypeVar("R")
 
 
 def show_investigation(session: Session, command: ShowInvestigation) -> Investigation:
-    _prepare(session)
+    prepare(session)
     return investigation_of(session.state)
 
 
 def close_investigation(session: Session, command: CloseInvestigation) -> Investigation:
-    _prepare(session)
+    prepare(session)
     session.commit(decide_close_investigation)
     return _result(closed_investigation(session.state))
 
@@ -37,7 +37,7 @@ def close_investigation(session: Session, command: CloseInvestigation) -> Invest
 def add_ablation(session: Session, command: AddAblation) -> Ablation:
     from ares_executor.operations.ideas import full_commit
 
-    _prepare(session)
+    prepare(session)
     require_winner(session.state)
     new = command.ablation
     commit = full_commit(session, command.repo, new.commit)
@@ -47,18 +47,18 @@ def add_ablation(session: Session, command: AddAblation) -> Ablation:
 
 
 def show_ablation(session: Session, command: ShowAblation) -> AblationResult:
-    _prepare(session)
+    prepare(session)
     return ablation_of(session.state)
 
 
 def close_ablation(session: Session, command: CloseAblation) -> AblationResult:
-    _prepare(session)
+    prepare(session)
     session.commit(decide_close_ablation)
     return _result(closed_ablation(session.state))
 
 
 def close_final(session: Session, command: CloseFinal) -> FinalResult:
-    _prepare(session)
+    prepare(session)
     gate = final_gate(session)
     session.commit(lambda state: decide_close_final(state, gate))
     return _result(closed_final(session.state))
@@ -68,7 +68,7 @@ def show_posthoc(session: Session, command: ShowPosthoc) -> Posthoc:
     return posthoc_of(session.state)
 
 
-def _prepare(session: Session) -> None:
+def prepare(session: Session) -> None:
     fold_conclusions(session.state)
     require_recorded(session.state, design_gate(session))
 

@@ -2,6 +2,22 @@ from ares_executor.catalog.declarations import GateKind, Operation, Section
 
 _HANDLERS = "ares_executor.operations.conclusions"
 
+
+def _running(name: str, summary: str, command: str, handler: str, example: str) -> Operation:
+    return Operation(
+        name,
+        summary,
+        f"ares_core.phases.commands:{command}",
+        f"ares_executor.operations.phases:{handler}",
+        example=example,
+        writes=True,
+        reaches_out=True,
+        judges=True,
+        paged=("attempts", "failures", "dropped"),
+        fixed_over_mcp={"detach": True},
+    )
+
+
 SECTION = Section(
     title="Conclusions",
     order=40,
@@ -12,6 +28,25 @@ SECTION = Section(
         "posthoc": "Look at what was explored after the verdict.",
     },
     operations=(
+        Operation(
+            "noise",
+            "Measure the baseline's spread between seeds, and say how many a gain needs.",
+            "ares_core.investigation.noise:MeasureNoise",
+            "ares_executor.operations.phases:measure_noise",
+            example="study --gain 0.01",
+            writes=True,
+            reaches_out=True,
+            judges=True,
+            paged=("perSeed",),
+            fixed_over_mcp={"detach": True},
+        ),
+        _running(
+            "investigate run",
+            "Race candidates on the open seeds, starting only the attempts that are missing.",
+            "RunInvestigation",
+            "run_investigation",
+            "study --commit dropout --commit wider",
+        ),
         Operation(
             "investigate show",
             "Compare each candidate with the baseline, and say which would win.",
@@ -37,6 +72,13 @@ SECTION = Section(
             example="study --file ablation.toml",
             writes=True,
         ),
+        _running(
+            "ablate run",
+            "Run the winner and each ablation on the open seeds that they lack.",
+            "RunAblations",
+            "run_ablations",
+            "study",
+        ),
         Operation(
             "ablate show",
             "Compare each ablation with the winner.",
@@ -53,6 +95,13 @@ SECTION = Section(
             example="study",
             writes=True,
             paged=("ablations", "excluded"),
+        ),
+        _running(
+            "final run",
+            "Run the winner and the baseline, once, on every reserved seed.",
+            "RunFinal",
+            "run_final",
+            "study",
         ),
         Operation(
             "final close",

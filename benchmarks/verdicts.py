@@ -1,0 +1,143 @@
+"""How often the real rules reach the right answer: python verdicts.py [STUDIES]
+
+Scores are drawn from fixed seeds. Counting, ranking, racing and the verdict are the product's own.
+"""
+
+import csv
+import random
+import statistics
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from harness import print_header, print_row
+
+from ares_core.attempts.conditions import Basis
+from ares_core.attempts.state import Row
+from ares_core.final.verdict import judge, places_of
+from ares_core.final.views import Stakes
+from ares_core.investigation.counting import Evidence, count
+from ares_core.investigation.racing import next_round
+from ares_core.investigation.ranking import rank
+from ares_core.investigation.rules import Metric, Rule, Terms
+
+SCORES = Path(__file__).parents[2] / "shared/data/seed-scores/nanogpt-optimizers.csv"
+BASIS = Basis(protocol_hash="", evaluator_tree="", sandboxed=True)
+CANDIDATES = [f"c{n:02}" for n in range(20)]
+COMMITS = ["baseline", *CANDIDATES]
+
+
+def design(open_seeds, alpha=0.05):
+    rule = Rule(
+        run="investigate",
+        metric=Metric(name="score", unit="points", direction="max"),
+        baseline="baseline",
+        min_seeds=1,
+        min_delta=0,
+        alpha=alpha,
+        guards=(),
+        racing=True,
+    )
+    return Terms(
+        rule=rule,
+        rule_sha256="",
+        cutoff=0,
+        protocol_hash="",
+        evaluator_tree="",
+        open_seeds=tuple(range(open_seeds)),
+        reserved_seeds=tuple(range(100, 105)),
+    )
+
+
+def attempt(commit, seed, score):
+    row = Row(f"{commit}-{seed}", "", commit, seed, commit, "", None, (0,), "")
+    row.status, row.ended_at, row.launched, row.metrics = "succeeded", "", True, {"score": score}
+    return row
+
+
+def counted(terms, rows):
+    return count(terms, Evidence(rows, {"": BASIS}), BASIS)
+
+
+def winner_of(terms, rows, drops):
+    winner = rank(terms, counted(terms, rows), ideas={}, drops=drops, inputs_sha256="").winner
+    return winner and winner.commit
+
+
+def grid(terms, score):
+    return [attempt(commit, seed, score(commit)) for seed in terms.open_seeds for commit in COMMITS]
+
+
+def qualifier(terms, score):
+    """The commit that one whole study qualifies, if any. `score` draws a commit's next score."""
+    winner = winner_of(terms, grid(terms, score), {})
+    if winner is None:
+        return None
+    stakes = Stakes(winner=winner, rule=terms.rule, seeds=terms.reserved_seeds, basis=BASIS)
+    rows = [attempt(commit, seed, score(commit)) for commit, seed in places_of(stakes)]
+    return winner if judge(stakes, rows, {}).status == "qualified" else None
+
+
+def rate_with_gain(studies, gain, alpha=0.05):
+    """How often anything qualifies or, when one candidate has a true gain, that one."""
+    draw, terms = random.Random(1), design(5, alpha)
+    found = [
+        qualifier(terms, lambda commit: draw.gauss(gain * (commit == "c07"), 1))
+        for _ in range(studies)
+    ]
+    return (found.count("c07") if gain else studies - found.count(None)) / studies
+
+
+def rate_on_real_scores(studies):
+    """In each study, all commits draw from the published runs of one method."""
+    runs = defaultdict(list)
+    with SCORES.open() as file:
+        for row in csv.DictReader(file):
+            runs[row["task"], row["method"]].append(-float(row["value"]))
+    draw, terms = random.Random(2), design(5)
+    methods = draw.choices(list(runs.values()), k=studies)
+    return statistics.fmean(
+        bool(qualifier(terms, lambda _, scores=scores: draw.choice(scores))) for scores in methods
+    )
+
+
+def race(terms, rows):
+    """The winner, and how many of the full grid's attempts the race asked for."""
+    by_place = {(row.commit, row.seed): row for row in rows}
+    started, drops = [], {}
+    while True:
+        places, dropped, _ = next_round(terms, counted(terms, started), CANDIDATES, drops)
+        drops |= dropped
+        if not places:
+            return winner_of(terms, started, drops), len(started)
+        started += [by_place[place] for place in places]
+
+
+def racing(studies):
+    """How often the race agrees with the full grid, and its share of the attempts."""
+    draw, terms = random.Random(3), design(10)
+    agreed = used = 0
+    for _ in range(studies):
+        effects = {commit: draw.gauss(0, 1) for commit in CANDIDATES}
+        rows = grid(terms, lambda commit, true=effects: draw.gauss(true.get(commit, 0), 1))
+        winner, attempts = race(terms, rows)
+        agreed += winner == winner_of(terms, rows, {})
+        used += attempts / len(rows)
+    return agreed / studies, used / studies
+
+
+def main(studies):
+    print_header(f"Over {studies:,} studies of 20 candidates", "Measured", "Target")
+    print_row("Nothing is better: qualifies", f"{rate_with_gain(studies, 0):.2%}", "at most 5%")
+    if SCORES.exists():
+        print_row("The same, on real scores", f"{rate_on_real_scores(studies):.2%}", "at most 5%")
+    print_row("The same, by the margin alone", f"{rate_with_gain(studies, 0, None):.2%}", "")
+    power = rate_with_gain(studies, 2)
+    print_row("A gain of two standard deviations qualifies", f"{power:.2%}", "at least 80%")
+    agreement, share = racing(studies)
+    print_row("Racing on 10 seeds picks the full grid's winner", f"{agreement:.2%}", "at least 95%")
+    print_row("Its share of the attempts, with the baseline's", f"{share:.2%}", "at most 40%")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 20_000)

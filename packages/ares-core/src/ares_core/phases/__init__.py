@@ -1,0 +1,1 @@
+"""One command for each phase, which starts exactly the attempts that it lacks."""

@@ -1,0 +1,166 @@
+"""Running a phase until it lacks nothing, and measuring the baseline's noise."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from ares_core.attempts.commands import RunAttempts
+from ares_core.attempts.conditions import Basis
+from ares_core.attempts.events import AttemptQueued
+from ares_core.attempts.queueing import Wanted, wanted_by
+from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.design.state import Design
+from ares_core.final.admission import require_intact
+from ares_core.final.state import frozen_stakes
+from ares_core.gates.decisions import pass_gate
+from ares_core.investigation.events import CandidateDropped
+from ares_core.investigation.noise import MeasureNoise, Noise, noise_of, probe_for, run_for
+from ares_core.investigation.rules import terms_of
+from ares_core.ledger.state import State
+from ares_core.phases import lacking
+from ares_core.phases.advancing import Advance, decide_advance, leaves_a_gap
+from ares_core.phases.commands import (
+    Dropped,
+    PhaseRun,
+    RunAblations,
+    RunFinal,
+    RunInvestigation,
+    RunOptions,
+)
+from ares_core.phases.lacking import Phase
+from ares_core.records import Event, Progress
+from ares_executor.operations.conclusions import prepare
+from ares_executor.operations.design import design_gate
+from ares_executor.operations.executors import survey_site
+from ares_executor.operations.running import batch_of, queue
+from ares_executor.session import Session
+from ares_executor.sources import snapshots_of
+from ares_executor.supervisor.office import ensure_supervisor
+from ares_executor.supervisor.waiting import wait_for
+
+_NONE_RESERVED = "No seeds are reserved. Those that this run uses can never serve in a final."
+_FINAL_BEGUN = "The final has begun. If another candidate wins now, nothing can qualify."
+
+
+def run_investigation(session: Session, command: RunInvestigation) -> PhaseRun:
+    prepare(session)
+    terms = terms_of(session.state)
+    named = _entrants(session, command.repo, command.commit)
+    if not terms.reserved_seeds:
+        session.report(Progress(message=_NONE_RESERVED, lasting=True))
+    if frozen_stakes(session.state):
+        session.report(Progress(message=_FINAL_BEGUN, lasting=True))
+    # The field is fixed now, so that what others add meanwhile does not join this race.
+    field = lacking.investigation(session.state, list(named)).commits
+    return _run(session, command, lambda state: lacking.investigation(state, field), named)
+
+
+def run_ablations(session: Session, command: RunAblations) -> PhaseRun:
+    prepare(session)
+    return _run(session, command, lacking.ablation, {})
+
+
+def run_final(session: Session, command: RunFinal) -> PhaseRun:
+    prepare(session)
+    require_intact(session.state)
+    return _run(session, command, lacking.final, {})
+
+
+def measure_noise(session: Session, command: MeasureNoise) -> Noise:
+    probe = probe_for(session.state, command)
+    ((commit, entrant),) = _entrants(session, command.repo, [probe.revision]).items()
+    run = run_for(session.state, commit, probe.seeds)
+    wanted = [entrant._replace(seed=seed, run=run) for seed in probe.seeds]
+    ids, queued = queue(session, lambda _: wanted, command.parallel)
+    _follow(session, command, ids)
+    return noise_of(session.state, command, ids, batch_of(session, ids, queued).failures)
+
+
+def _run(
+    session: Session,
+    command: RunOptions,
+    phase_of: Callable[[State], Phase],
+    named: dict[str, Wanted],
+) -> PhaseRun:
+    phase = phase_of(session.state)
+    entrants = _unnamed_entrants(session, command.repo, phase, named) | named
+    seen: list[str] = []
+    queued, stalled, basis = 0, False, None
+    while not stalled:
+        events, ids, drops, basis = _advance(session, phase_of, entrants, command.parallel, basis)
+        seen += ids
+        queued += sum(isinstance(event, AttemptQueued) for event in events)
+        for event in events:
+            if isinstance(event, CandidateDropped):
+                news = f"Dropped {entrants[event.commit].label}: {event.drop.reason}"
+                session.report(Progress(message=news, lasting=True))
+        _follow(session, command, ids)
+        if command.detach or not ids:
+            break
+        stalled = any(leaves_a_gap(session.state[Attempts].require(id)) for id in ids)
+    return PhaseRun(
+        **asdict(batch_of(session, seen, queued)),
+        run=phase.run,
+        finished=not ids,
+        stalled=stalled,
+        dropped=tuple(
+            Dropped(**asdict(drop), commit=commit, label=entrants[commit].label)
+            for commit, drop in drops.items()
+            if commit in entrants
+        ),
+    )
+
+
+def _advance(
+    session: Session,
+    phase_of: Callable[[State], Phase],
+    entrants: dict[str, Wanted],
+    parallel: int | None,
+    begun_under: Basis | None,
+) -> Advance:
+    """The task and the executor are looked at for each round, since a race may take days."""
+    gate = design_gate(session, approving=True)
+    sealed = session.state.after(pass_gate(session.state, gate))
+    site = survey_site(session, sealed[Design].require_protocol())
+    decided: list[Advance] = []
+
+    def decide(state: State) -> list[Event]:
+        decided.append(decide_advance(state, phase_of, entrants, gate, site, parallel, begun_under))
+        return decided[0].events
+
+    while not decided:  # A repeated command id skips one decision, and the phase must still go on.
+        session.commit(decide)
+    return decided[0]
+
+
+def _unnamed_entrants(
+    session: Session, repo: Path | None, phase: Phase, named: Collection[str]
+) -> dict[str, Wanted]:
+    """A commit that the study holds is not looked for in `repo`."""
+    stored = session.state[Snapshots].commits
+    commits = [commit for commit in phase.commits if commit not in named]
+    found = _entrants(session, None, [commit for commit in commits if commit in stored])
+    found |= _entrants(session, repo, [commit for commit in commits if commit not in stored])
+    return {
+        commit: each._replace(label=phase.labels.get(commit, each.label))
+        for commit, each in found.items()
+    }
+
+
+def _entrants(session: Session, repo: Path | None, revisions: Sequence[str]) -> dict[str, Wanted]:
+    """By commit. Each is labelled as `attempt run` would label it."""
+    return {
+        wanted.snapshot.commit: wanted
+        for revision, snapshot in zip(
+            revisions, snapshots_of(session, repo, revisions), strict=True
+        )
+        for wanted in wanted_by(session.state, RunAttempts(commit=(revision,)), [snapshot])
+    }
+
+
+def _follow(session: Session, command: RunOptions, ids: Sequence[str]) -> None:
+    if command.detach:
+        ensure_supervisor(session.store)
+    else:
+        wait_for(session, ids)

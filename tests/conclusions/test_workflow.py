@@ -1,0 +1,132 @@
+"""The wiring, with real attempts and the installed command."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ares_core.ablation.commands import AddAblation, NewAblation
+from ares_core.attempts.commands import CancelAttempt
+from ares_core.canonical import sha256
+from ares_core.investigation.commands import CloseInvestigation, ShowInvestigation
+from ares_core.investigation.noise import MeasureNoise
+from ares_core.ledger.commands import VerifyStudy
+from ares_core.phases.commands import RunInvestigation
+from ares_core.study.status import ShowStatus
+from support.desk import refusal
+from support.lab import ARES, Lab, answering, files_in
+
+
+@pytest.fixture
+def lab(tmp_path):
+    folder = tmp_path / "my lab"
+    folder.mkdir()
+    lab = Lab(folder).designed(approve=False, seeds=[1, 2, 3, 4])
+    lab.baseline = lab.commit(answering("ARES_SEED"), "Baseline")
+    lab.select(lab.baseline)
+    return lab
+
+
+def paste(lab, line):
+    path = f"{Path(ARES).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": lab.repo, "env": os.environ | {"PATH": path}, "text": True}
+    done = subprocess.run(line, shell=True, capture_output=True, **options)
+    assert done.returncode == 0, f"{line}\n{done.stderr}"
+    return done.stdout
+
+
+def test_pasting_what_status_says_takes_a_study_to_its_verdict(lab, monkeypatch):
+    lab.commit(answering("ARES_SEED + 5"), "Better")
+    monkeypatch.chdir(lab.repo)
+    outputs = {}
+
+    while (step := lab.send(ShowStatus()).next).phase != "paper":
+        line = step.command.split("ares ", 1)[1].replace(f" '{lab.root}'", "")
+        assert line not in outputs
+        outputs[line] = paste(lab, step.command)
+        if line == "investigate close":
+            without = lab.commit(answering("ARES_SEED * 2"))
+            lab.send(AddAblation(ablation=NewAblation(id="half", commit=without, removes="Half")))
+
+    assert list(outputs) == [
+        "final seeds --file -",
+        "gate approve design",
+        "investigate run --commit HEAD",
+        "investigate close",
+        "ablate run",
+        "ablate close",
+        "gate approve final",
+        "final run",
+        "final close",
+    ]
+    assert "optimistic" in outputs["investigate close"]
+    assert "-3.5" in outputs["ablate close"]
+    for text in (outputs["final close"], lab.ares("status").stdout, lab.ares("log").stdout):
+        assert "qualified (untested)" in text
+    saved = (lab.root / "runs/final/final.json").read_bytes()
+    assert json.loads(lab.ares("final", "close", "--json").stdout) == json.loads(saved)
+    assert lab.events()[-1]["data"]["sha256"] == sha256(saved)
+    assert lab.send(VerifyStudy()).ok
+
+
+def test_a_detached_race_goes_on_each_time_it_is_asked(lab):
+    lab.approve()
+    commits = [lab.commit(answering("9"), "Good"), lab.commit("exit 1", "Broken")]
+    command = RunInvestigation(repo=lab.repo, commit=commits, detach=True)
+    queued = []
+
+    while not (answer := lab.send(command)).finished:
+        queued.append(answer.queued)
+        lab.settled()
+
+    assert queued == [3, 3, 4]
+    assert [(each.label, each.reason) for each in answer.dropped] == [("Broken", "failures")]
+
+
+def test_a_run_stops_at_a_cancelled_attempt_and_does_not_start_it_again(lab):
+    lab.approve()
+    command = RunInvestigation(repo=lab.repo, commit=lab.commit(answering("9")), parallel=1)
+
+    def cancel_the_last(progress):
+        if progress.done == 0:
+            *_, last = (each["data"] for each in lab.events() if each["type"] == "attempt.queued")
+            lab.send(CancelAttempt(id=last["id"]))
+
+    answer = lab.send(command, on_progress=cancel_the_last)
+
+    assert (answer.failed(), answer.finished, answer.totals["cancelled"]) == (True, False, 1)
+    assert lab.send(command).queued == 1
+
+
+def test_noise_leaves_seeds_to_reserve_and_its_scores_count(lab):
+    lab.approve()
+
+    noise = lab.send(MeasureNoise(repo=lab.repo, gain=[2**0.5, 1e-9]))
+
+    assert (noise.mean, noise.deviation) == (1.5, pytest.approx(0.5**0.5))
+    assert ([each.seeds for each in noise.needs], noise.reservable) == ([5, None], 2)
+    assert lab.send(ShowInvestigation()).baseline.paired_seeds == [1, 2]
+    assert "seeds to reserve" in lab.ares("noise").stdout
+
+
+def test_no_result_is_given_under_a_rule_that_was_edited_by_hand(lab):
+    lab.approve()
+    path = lab.root / "design/selection.json"
+    path.write_text(path.read_text().replace('"minDelta": 0', '"minDelta": 5'))
+    before = files_in(lab.root)
+
+    for command in (ShowInvestigation(), CloseInvestigation()):
+        assert refusal(lab.send, command).code == "hand_edited"
+    assert files_in(lab.root) == before
+    assert "gate approve" in lab.send(ShowStatus()).next.command
+
+
+def test_a_survey_has_no_investigation_and_starts_with_its_scope(tmp_path):
+    lab = Lab(tmp_path, mode="survey")
+
+    assert refusal(lab.send, ShowInvestigation()).code == "survey_study"
+    status = json.loads(lab.ares("status", "--json").stdout)
+    assert (status["scope"], status["bib"]) == ({"set": False}, None)
+    assert status["next"]["command"] == "ares scope --file scope.toml"
