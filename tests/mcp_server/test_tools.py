@@ -192,6 +192,18 @@ def test_the_pages_of_a_write_come_without_writing_again(agent, lab):
     assert last["paging"] == {"totals": {"attempts": 3}, "offset": 2, "limit": 2}
 
 
+def test_an_answer_that_is_an_array_stays_one_and_its_paging_follows(agent, lab):
+    for name in ("first", "second"):
+        (table := lab.folder / f"{name}.csv").write_text(f"method,seed,value\n{name},1,0.5\n")
+        agent.call("ares_results_import", study=lab.root, file=table)
+
+    reply = agent.reply("ares_results_list", study=lab.root, limit=1)
+
+    items, note = (json.loads(block.text) for block in reply.content)
+    assert items == agent.call("ares_results_list", study=lab.root)[:1]
+    assert note["paging"]["totals"] == {"": 2}
+
+
 def test_old_calls_are_forgotten(agent, tmp_path, monkeypatch):
     monkeypatch.setattr(calls, "KEPT_CALLS", 1)
     lab = Lab(tmp_path).designed()

@@ -17,7 +17,7 @@ SECTION = Section(
         ),
         Operation(
             "init",
-            "Create a study.",
+            "Create a study, empty or from a template that is ready to run.",
             "ares_core.study.commands:InitStudy",
             "ares_executor.operations.creation:init",
             example='study --question "Does dropout help?" --mode experiment',
