@@ -77,6 +77,17 @@ def latex_citations(text: str) -> Iterator[Citation]:
                 break
 
 
+def located(text: str, *, is_latex: bool) -> Iterator[tuple[Citation, int]]:
+    r"""Each citation with its line. Markdown may hold LaTeX's `\cite`, which pandoc passes on."""
+    found = [] if is_latex else list(markdown_citations(text))
+    # In Markdown, % starts no comment.
+    found += latex_citations(text if is_latex else text.replace("%", " "))
+    line, counted = 1, 0
+    for citation in sorted(found, key=lambda each: each.start):
+        line, counted = line + text.count("\n", counted, citation.start), citation.start
+        yield citation, line
+
+
 def latex_inputs(text: str) -> list[str]:
     """The files that a LaTeX source reads, as it names them."""
     found = _INPUT.findall(_without_comments(text))

@@ -1,5 +1,7 @@
 """Every candidate of a study, and the names by which each is found."""
 
+from collections.abc import Iterable
+
 import msgspec
 from msgspec.structs import replace
 
@@ -24,7 +26,6 @@ from ares_core.literature.works import Candidate, Sighting
 from ares_core.records import Event
 from ares_core.refusal import Refusal
 
-MAX_CANDIDATES = 100_000
 _LINKS: dict[Relation, str] = {
     "duplicate": "duplicates",
     "version": "versions",
@@ -78,6 +79,10 @@ class Library(Projection):
             f"There is no candidate {name}.",
             "Find its id with `ares lit list --search WORDS`.",
         )
+
+    def require_all(self, names: Iterable[str]) -> list[Candidate]:
+        """Each candidate once, however many of its names are given."""
+        return list({each.id: each for each in map(self.require, names)}.values())
 
     def evolve(self, event: Event, entry: Entry) -> None:
         self.revision = entry.offset

@@ -52,12 +52,11 @@ class Tally(Projection):
     dropped: int = 0
     candidates: int = 0
     included: dict[str, bool] = {}
-    """An ordered set, as `acknowledged` is, so that two replays give the same cache."""
+    """An ordered set, so that two replays give the same cache."""
     excluded: Table[bool] = msgspec.field(default_factory=Table)
     excluded_count: int = 0
     checks: dict[str, tuple[bool, bool, bool]] = {}
     """Whether each checked candidate is verified, is retracted, and awaits an answer."""
-    acknowledged: dict[str, bool] = {}
     cards: dict[str, int] = {}
     """The offset of each candidate's latest card."""
     bib_sha256: str | None = None
@@ -86,13 +85,13 @@ class Tally(Projection):
                 self._screen(event)
             case Checked():
                 for id, each in event.results.items():
-                    awaits = each.exists == "unknown" and each.error is not None
-                    self._check(id, (each.verified, each.retraction is not None, awaits))
+                    self._check(
+                        id, (each.verified, each.retraction is not None, each.awaits_answer)
+                    )
             case Lapsed():
                 for id in event.ids:
                     self._check(id, None)
             case RetractionAcknowledged():
-                self.acknowledged[event.id] = True
                 self.bib_is_current = False
             case CardSet():
                 self.cards[event.id] = entry.offset

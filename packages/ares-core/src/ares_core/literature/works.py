@@ -12,8 +12,19 @@ from msgspec.structs import asdict, replace
 from ares_core.records import Actor, Record
 
 Status = Literal["new", "included", "excluded"]
+Outcome = Literal["verified", "retracted", "mismatched", "missing", "unknown", "unverifiable"]
 Field = Literal["title", "authors", "year"]
 Kind = Literal["article", "conference", "preprint", "book", "chapter", "thesis", "report", "other"]
+
+CROSSREF_KINDS: dict[str, Kind] = {
+    "journal-article": "article",
+    "proceedings-article": "conference",
+    "posted-content": "preprint",
+    "book-chapter": "chapter",
+    "dissertation": "thesis",
+    "report": "report",
+    **dict.fromkeys(("book", "monograph", "edited-book", "reference-book"), "book"),
+}
 
 
 class Work(Record, frozen=True, kw_only=True):
@@ -53,6 +64,8 @@ class Registered(Work, frozen=True, kw_only=True):
     other_years: tuple[int, ...] = ()
     retraction: str | None = None
     """Who says that it is retracted or withdrawn."""
+    concern: str | None = None
+    """A notice that falls short of a retraction."""
 
     def as_work(self) -> Work:
         values = {name: getattr(self, name) for name in Work.__struct_fields__}
@@ -87,6 +100,10 @@ class Verification(Record, frozen=True, kw_only=True):
     @property
     def verified(self) -> bool:
         return self.exists == "yes" and self.match == "yes"
+
+    @property
+    def awaits_answer(self) -> bool:
+        return self.exists == "unknown" and self.error is not None
 
 
 class Candidate(Record, frozen=True, kw_only=True):
@@ -138,9 +155,11 @@ class Candidate(Record, frozen=True, kw_only=True):
 
 
 def combined(works: Sequence[Work]) -> Work:
-    """The first record, with its gaps filled from the others."""
+    """The first record, with its gaps filled from the rest. A publication outranks a preprint."""
     work = works[0]
     for other in works[1:]:
         gaps = {name: v for name, v in asdict(other).items() if v and not getattr(work, name)}
+        if work.kind == "preprint" and other.kind not in (None, "preprint") and other.venue:
+            gaps |= {"kind": other.kind, "venue": other.venue}
         work = replace(work, **gaps | {"extra": other.extra | work.extra})
     return work

@@ -1,0 +1,307 @@
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import fill, shorten
+
+from ares_cli.render.gates import gate_line
+from ares_cli.terminal import bad, bold, command, dim, facts, good, moment, table, warn
+from ares_core.literature import views
+from ares_core.literature.events import SourceOutcome
+from ares_core.literature.names import family_and_given
+
+_MOST_NOTES = 20
+
+
+def scope(answer: views.ScopeResult) -> Iterator[str]:
+    yield f"Scope {'recorded' if answer.changed else 'unchanged'}."
+    yield gate_line(answer.gate)
+
+
+def found(answer: views.RoundResult) -> Iterator[str]:
+    yield from _sources(answer.sources)
+    yield f"{answer.added} added, {answer.merged} merged; {answer.candidates} candidates in all."
+    yield from _linked(answer.linked)
+    if answer.dropped:
+        yield warn(
+            f"{answer.dropped} dropped, for want of a title or of room. "
+            "For more room, raise `maxCandidates` in the scope."
+        )
+
+
+def added(answer: views.AddResult) -> Iterator[str]:
+    yield from _candidates(answer.papers)
+    yield from found(answer)
+
+
+def expanded(answer: views.Expansion) -> Iterator[str]:
+    yield f"Followed the {answer.query} of {answer.papers} papers."
+    yield from found(answer)
+    if answer.out_of_scope:
+        yield f"{answer.out_of_scope} were outside the scope's years."
+    yield from _some(map(dim, answer.notes))
+    if answer.remaining:
+        yield warn(f"{answer.remaining} papers remain. Run `ares lit expand` again to go on.")
+
+
+def imported(answer: views.ImportResult) -> Iterator[str]:
+    corrected = f" ({answer.corrected} of them corrections)" * bool(answer.corrected)
+    yield (
+        f"{answer.read} read: {answer.added} added, {answer.merged} merged{corrected}; "
+        f"{answer.candidates} candidates in all."
+    )
+    yield from _linked(answer.linked)
+    yield from _some(
+        warn(f"The key {each.key} is taken or not valid, so this entry's is {each.to}.")
+        for each in answer.renamed
+    )
+    yield from (bad(f"Skipped {each}.") for each in answer.skipped)
+
+
+def page(answer: views.CandidatePage) -> Iterator[str]:
+    if not answer.candidates:
+        yield f"No candidates{' on this page' * bool(answer.total)}."
+        return
+    yield from _candidates(answer.candidates)
+    end = answer.offset + len(answer.candidates)
+    more = f" For more, add --offset {end}." * bool(answer.remaining)
+    yield dim(f"{answer.offset + 1} to {end} of {answer.total}.{more}")
+
+
+def detail(answer: views.CandidateDetail) -> Iterator[str]:
+    candidate, work = answer.candidate, answer.work
+    yield bold(work.title)
+    yield from facts(
+        (label, value or None)
+        for label, value in (
+            ("id", candidate.id),
+            ("key", candidate.citekey),
+            ("aliases", ", ".join(candidate.aliases)),
+            ("authors", shorten("; ".join(work.authors), 400)),
+            ("published", ", ".join(str(each) for each in (work.venue, work.year) if each)),
+            ("identifiers", ", ".join(work.identifiers)),
+            ("status", ": ".join(filter(None, (candidate.status, candidate.reason)))),
+            ("verdict", answer.verdict or "not checked"),
+            ("acknowledged", answer.acknowledged),
+            ("may duplicate", ", ".join(candidate.duplicates)),
+            ("other versions", ", ".join(candidate.versions)),
+        )
+    )
+    for text in (work.abstract, answer.card and f"Card: {answer.card.summary}"):
+        yield from ("", fill(str(text), 100)) if text else ()
+    yield ""
+    rows = [(r.id, r.source, r.key or "", r.work.year or "", r.work.title) for r in answer.records]
+    yield from table(("record", "source", "key", "year", "title"), rows)
+
+
+def regrouped(answer: views.Regrouped) -> Iterator[str]:
+    return _candidates(answer.candidates)
+
+
+def screened(answer: views.ScreenResult) -> Iterator[str]:
+    yield f"{len(answer.ids)} {answer.decision}d."
+    yield gate_line(answer.gate)
+
+
+def card(answer: views.CardResult) -> Iterator[str]:
+    yield f"Card written to {answer.path}."
+
+
+def verified(answer: views.VerifyResult) -> Iterator[str]:
+    yield from _verdicts((each.id, each) for each in answer.results)
+    yield f"{answer.checked} checked: " + _counts(
+        verified=answer.verified,
+        retracted=answer.retracted,
+        mismatched=answer.mismatched,
+        not_found=answer.not_found,
+        without_identifier=answer.no_identifier,
+        unknown=answer.unknown,
+    )
+    if answer.final:
+        yield f"{answer.final} others failed before; see `ares lit list --status included`."
+    if answer.remaining or answer.unknown:
+        yield warn(
+            f"Run `ares lit verify` again for the other {answer.remaining + answer.unknown}."
+        )
+
+
+def bib(answer: views.BibResult) -> Iterator[str]:
+    yield f"Wrote {answer.entries} entries to {answer.path}, {answer.new_keys} with new keys."
+    if answer.not_in_bib:
+        yield warn(f"{len(answer.not_in_bib)} included papers were left out:")
+        rows = [(each.id, each.verify) for each in answer.not_in_bib]
+        yield from _some(table(("id", "syntax/exists/match"), rows))
+
+
+def exported(answer: views.Exported) -> Iterator[str]:
+    yield f"Wrote {answer.entries - len(answer.kept)} entries as {answer.format} to {answer.path}."
+    yield from _some(warn(f"{name} was edited, and is left as it is.") for name in answer.kept)
+
+
+def draft(answer: views.DraftCheck) -> Iterator[str]:
+    yield from (f"{each.file}:{each.line}: {each.problem}" for each in answer.findings)
+    verdict = good("All are verified.") if answer.ok else bad(f"{len(answer.findings)} fail.")
+    yield f"{answer.citations} citations of {len(answer.keys)} keys. {verdict}"
+
+
+def bibliography(answer: views.BibCheck) -> Iterator[str]:
+    yield from _verdicts((f"{each.line}: {each.key}", each) for each in answer.results)
+    yield from (
+        f"{e.key} is acknowledged: {e.acknowledged}" for e in answer.results if e.acknowledged
+    )
+    yield from (bad(f"Cannot read {each}.") for each in answer.broken)
+    yield f"{answer.entries} entries: " + _counts(
+        verified=answer.verified,
+        missing=answer.missing,
+        mismatched=answer.mismatched,
+        retracted=answer.retracted,
+        unknown=answer.unknown,
+        unverifiable=answer.unverifiable,
+    )
+    if answer.unknown:
+        yield warn("The check is incomplete, since a service did not answer. Run it again.")
+
+
+def coverage(answer: views.Coverage) -> Iterator[str]:
+    flow = answer.flow
+    rows = [(dim(name), getattr(flow, name)) for name in flow.__struct_fields__]
+    yield from table((), rows, right=[1])
+    if answer.rounds:
+        yield ""
+        yield from table(
+            ("round", "found", "added", "included", "unscreened", "what"),
+            [
+                (e.round, e.found, e.added, e.included, e.unscreened, _round_name(e))
+                for e in answer.rounds
+            ],
+            right=range(5),
+        )
+        yield ""
+        yield from table(
+            ("source", "candidates", "only here", "included", "included only here"),
+            [
+                (s.source, s.candidates, s.only_here, s.included, s.included_only_here)
+                for s in answer.sources
+            ],
+            right=range(1, 5),
+        )
+    if answer.exclusions:
+        yield ""
+        rows = [(str(count), reason) for reason, count in answer.exclusions]
+        yield from _some(table(("excluded", "reason"), rows, right=[0]))
+    yield ""
+    yield f"{good('Saturated.') if answer.saturated else warn('Not saturated.')} {answer.why}"
+
+
+def watch_set(answer: views.WatchResult) -> Iterator[str]:
+    outcome = "recorded" if answer.changed else "unchanged"
+    yield f"Watch {outcome}, with {len(answer.config['queries'])} queries."
+
+
+def watch_run(answer: views.WatchPass | views.WatchStarted) -> Iterator[str]:
+    if isinstance(answer, views.WatchStarted):
+        yield f"The pass has started. {command('ares watch show')} will have its outcome."
+        return
+    for row in answer.queries:
+        yield f"{bold(row.id)}: {row.added} added, {row.merged} merged, {row.dropped} dropped"
+        yield from (f"  {line}" for line in _sources(row.sources))
+    yield f"{answer.added} added." if answer.ok else bad("No source answered.")
+
+
+def watch_show(answer: views.WatchView) -> Iterator[str]:
+    if answer.config is None:
+        yield f"No watch is set. Run {command('ares watch set --file FILE')}."
+        return
+    queries = [(q["id"], q.get("source", "all"), q["query"]) for q in answer.config["queries"]]
+    yield from table(("query", "source", "words"), queries)
+    if answer.runs:
+        rows = [
+            (moment(run.at), run.added, "ok" if run.ok else bad(run.cause or "no source answered"))
+            for run in answer.runs
+        ]
+        yield from ("", *table(("pass", "added", "outcome"), rows, right=[1]))
+    if rubric := answer.config.get("rubric"):
+        yield from ("", rubric)
+    new = answer.new_candidates
+    yield from ("", f"{new.total} unscreened candidates.")
+    yield from _candidates(new.candidates[:_MOST_NOTES]) if new.total else ()
+
+
+def _candidates(candidates: Sequence[views.CandidateSummary]) -> Iterator[str]:
+    def name(each: views.CandidateSummary) -> str:
+        return each.citekey or each.id
+
+    def author(each: views.CandidateSummary) -> str:
+        return family_and_given(each.authors[0])[0][:20] if each.authors else ""
+
+    rows = [(name(c), _standing(c), c.year or "", author(c), c.title) for c in candidates]
+    return table(("key or id", "status", "year", "author", "title"), rows)
+
+
+def _standing(candidate: views.CandidateSummary) -> str:
+    marks = (
+        candidate.status if candidate.status == "included" else dim(candidate.status),
+        candidate.retracted and bad("retracted"),
+        candidate.verify and (good("verified") if candidate.verified else warn("unverified")),
+        candidate.duplicates and warn("duplicate?"),
+    )
+    return " ".join(mark for mark in marks if isinstance(mark, str))
+
+
+def _verdicts(verdicts: Iterable[tuple[str, views.Verdict]]) -> Iterator[str]:
+    """Those that need a person's eye."""
+    colours = {"verified": good, "unknown": warn, "unverifiable": warn}
+    rows = [
+        (name, colours.get(each.outcome, bad)(each.outcome), each.explanation)
+        for name, each in verdicts
+        if each.explanation
+    ]
+    return table((), rows)
+
+
+def _sources(sources: Sequence[SourceOutcome]) -> Iterator[str]:
+    rows = [(each.source, each.returned, bad(each.error) if each.error else "") for each in sources]
+    return table((), rows, right=[1])
+
+
+def _linked(count: int) -> Iterator[str]:
+    if count:
+        yield f"{count} pairs were linked. `ares lit list --flagged` shows possible duplicates."
+
+
+def _round_name(round: views.RoundYield) -> str:
+    return f"{round.kind}: {round.query}" + warn(" (incomplete)") * (not round.complete)
+
+
+def _counts(verified: int, **others: int) -> str:
+    rest = (f"{count} {name.replace('_', ' ')}" for name, count in others.items() if count)
+    return ", ".join((f"{verified} verified", *rest)) + "."
+
+
+def _some(lines: Iterable[str]) -> Iterator[str]:
+    every = list(lines)
+    yield from every[:_MOST_NOTES]
+    if len(every) > _MOST_NOTES:
+        yield dim(f"and {len(every) - _MOST_NOTES} more, which --json lists")
+
+
+RENDERERS = {
+    "scope": scope,
+    "lit search": found,
+    "lit import": imported,
+    "lit add": added,
+    "lit expand": expanded,
+    "lit list": page,
+    "lit show": detail,
+    "lit screen": screened,
+    "lit merge": regrouped,
+    "lit split": regrouped,
+    "lit card": card,
+    "lit verify": verified,
+    "lit acknowledge": detail,
+    "lit bib": bib,
+    "lit export": exported,
+    "lit coverage": coverage,
+    "cite check": draft,
+    "bib check": bibliography,
+    "watch set": watch_set,
+    "watch run": watch_run,
+    "watch show": watch_show,
+}

@@ -1,0 +1,125 @@
+"""The literature of a study that agent-research wrote, restated as events.
+
+Nothing is matched or judged again: ids, decisions, verdicts and keys stay as they were, and so do
+the bindings of the scope and screen gates.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ares_core.canonical import sha256
+from ares_core.inputs.documents import read_document
+from ares_core.literature.documents import Scope
+from ares_core.literature.events import (
+    Arrival,
+    BibWritten,
+    Card,
+    Checked,
+    Imported,
+    KeysGiven,
+    Linked,
+    Recorded,
+    ScopeSet,
+    Screened,
+    WatchSet,
+)
+from ares_core.literature.files import CANDIDATES, CandidateRow
+from ares_core.literature.identifiers import subject_of
+from ares_core.literature.intake import Incoming
+from ares_core.literature.screening import card_set
+from ares_core.literature.tally import BIB, SCOPE, WATCH
+from ares_core.literature.watching import read_watch
+from ares_core.literature.works import CROSSREF_KINDS, Verification, Work
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+
+T = TypeVar("T")
+
+CARDS = "literature/cards/"
+PATHS = (SCOPE, WATCH, CANDIDATES, BIB)
+"""With the files under `CARDS`, all that `adopt_literature` reads."""
+
+
+def adopt_literature(files: Mapping[str, bytes]) -> list[Event]:
+    """`files` is by path in the study. Any may be absent, and others are ignored."""
+    events: list[Event] = []
+    if SCOPE in files:
+        read_document(files[SCOPE], SCOPE, Scope)
+        events.append(ScopeSet(sha256=sha256(files[SCOPE]), text=files[SCOPE].decode()))
+    if WATCH in files:
+        read_watch(text := _text(files, WATCH))
+        events.append(WatchSet(sha256=sha256(text), text=text))
+    rows = _decoded(files, CANDIDATES, list[CandidateRow]) if CANDIDATES in files else []
+    ids = {row.id for row in rows}
+    if len(ids) < len(rows):
+        raise _unreadable(CANDIDATES, "two candidates have the same id")
+    if rows:
+        events += _restated(rows, ids)
+    paths = sorted(path for path in files if path.startswith(CARDS) and path.endswith(".json"))
+    cards = (_decoded(files, path, Card) for path in paths)
+    events += [card_set(card) for card in cards if card.id in ids]
+    if BIB in files:
+        text = _text(files, BIB)
+        events.append(BibWritten(entries=text.count("\n@"), sha256=sha256(text), text=text))
+    return events
+
+
+def _restated(rows: Sequence[CandidateRow], ids: set[str]) -> Iterator[Event]:
+    yield Imported(
+        round=1, query="adopted", sources=(), added=len(rows), merged=0, dropped=0, linked=0
+    )
+    arrivals = (
+        Arrival(into=row.id, sighting=Incoming(source, _work(row)).sighting(), at=row.added_at)
+        for row in rows
+        for source in row.sources or ("adopted",)
+    )
+    yield Recorded(round=1, arrivals=tuple(arrivals))
+    links = {(min(r.id, id), max(r.id, id)) for r in rows for id in r.duplicates if id in ids}
+    if links:
+        yield Linked(relation="duplicate", pairs=tuple(sorted(links)))
+    for row in rows:
+        if row.status != "new":
+            yield Screened(
+                ids=(row.id,),
+                decision="include" if row.status == "included" else "exclude",
+                reason=row.reason,
+                by=row.decided_by,
+                at=row.decided_at,
+            )
+    current = {r.id: r.verify for r in rows if r.verify and r.verify.subject == subject_of(r)}
+    if current:
+        yield Checked(results={id: _with_kind(each) for id, each in current.items()})
+    if keys := {row.id: row.citekey for row in rows if row.citekey}:
+        yield KeysGiven(keys=keys)
+
+
+def _work(row: CandidateRow) -> Work:
+    return Work(**{name: getattr(row, name) for name in Work.__struct_fields__})
+
+
+def _with_kind(verification: Verification) -> Verification:
+    if (registry := verification.registry) is None:
+        return verification
+    kind = "preprint" if registry.type == "arxiv" else CROSSREF_KINDS.get(registry.type or "")
+    return replace(verification, registry=replace(registry, kind=kind))
+
+
+def _text(files: Mapping[str, bytes], path: str) -> str:
+    try:
+        return files[path].decode()
+    except UnicodeDecodeError:
+        raise _unreadable(path, "it is not UTF-8 text") from None
+
+
+def _decoded(files: Mapping[str, bytes], path: str, type: type[T]) -> T:
+    try:
+        return msgspec.json.decode(_text(files, path).removeprefix("\ufeff"), type=type)
+    except msgspec.DecodeError as fault:
+        raise _unreadable(path, str(fault)) from None
+
+
+def _unreadable(path: str, cause: str) -> Refusal:
+    return Refusal("bad_document", f"{path} cannot be read: {cause}.", "Restore it from a copy.")

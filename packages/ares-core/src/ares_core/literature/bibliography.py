@@ -1,0 +1,88 @@
+"""refs/references.bib, which holds only what may be cited."""
+
+import shlex
+from collections.abc import Callable, Iterable
+
+from ares_core.canonical import sha256, utf16_order
+from ares_core.gates.decisions import pass_gate
+from ares_core.ledger.state import State
+from ares_core.literature.citations import as_cited, standing_of
+from ares_core.literature.events import BibWritten, KeysGiven
+from ares_core.literature.formats.bibtex_writer import bibtex_entry
+from ares_core.literature.gates import ScreenGate
+from ares_core.literature.keys import free_key, key_for
+from ares_core.literature.library import Library
+from ares_core.literature.tally import Tally
+from ares_core.literature.views import Omission
+from ares_core.literature.works import Candidate, Work
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+
+_HEADING = "% Written by `ares lit bib` from the included, verified papers. Edits are not kept.\n"
+
+
+def decide_bib(state: State) -> list[Event]:
+    events = pass_gate(state, ScreenGate())
+    library, included = state[Library], _included(state)
+    _require_no_duplicates(library, included)
+    good = [each for each in included if standing_of(each) == "good"]
+    new_keys = missing_keys(library, good, as_cited)
+    entries = {
+        key: bibtex_entry(key, as_cited(each))
+        for each in good
+        for key in each.keys or (new_keys[each.id],)
+    }
+    text = "\n".join([_HEADING, *(entries[key] for key in sorted(entries))])
+    if new_keys:
+        events.append(KeysGiven(keys=new_keys))
+    return [*events, BibWritten(entries=len(good), sha256=sha256(text), text=text)]
+
+
+def missing_keys(
+    library: Library, candidates: Iterable[Candidate], work_of: Callable[[Candidate], Work]
+) -> dict[str, str]:
+    """A free key for each candidate that has none, by id."""
+    holders: dict[str, str] = {}
+    for candidate in candidates:
+        if not candidate.keys:
+            wanted = key_for(work_of(candidate))
+            holders[free_key(wanted, lambda key: key in holders or library.has_key(key))] = (
+                candidate.id
+            )
+    return {id: key for key, id in holders.items()}
+
+
+def omissions(state: State) -> tuple[Omission, ...]:
+    def cause(candidate: Candidate) -> str:
+        check = candidate.verify
+        if candidate.retraction and candidate.verified:
+            return "retracted"
+        return f"{check.syntax}/{check.exists}/{check.match}" if check else "not checked"
+
+    left_out = (each for each in _included(state) if standing_of(each) != "good")
+    return tuple(Omission(id=each.id, verify=cause(each)) for each in left_out)
+
+
+def _included(state: State) -> list[Candidate]:
+    return [state[Library][id] for id in sorted(state[Tally].included, key=utf16_order)]
+
+
+def _require_no_duplicates(library: Library, included: list[Candidate]) -> None:
+    """Two included candidates must not be joined by doubts, even through others."""
+    reached_from: dict[str, Candidate] = {}
+    for candidate in included:
+        if (first := reached_from.get(candidate.id)) and candidate.id not in first.distinct:
+            pair = shlex.join((first.id, candidate.id))
+            raise Refusal(
+                "duplicates_included",
+                f"{first.id} and {candidate.id} are both included, and may be the same work.",
+                f"If so, exclude one or run `ares lit merge {pair}`. "
+                f"If not, run `ares lit split {pair}`.",
+            )
+        pending, seen = list(candidate.duplicates), {candidate.id}
+        while pending:
+            if (id := pending.pop()) not in seen:
+                seen.add(id)
+                pending += library[id].duplicates
+                if id not in candidate.distinct:
+                    reached_from[id] = candidate

@@ -1,0 +1,126 @@
+"""Which papers are due for verification, and what is made of the verdicts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import asdict
+
+from ares_core.inputs.fields import Invalid
+from ares_core.ledger.state import State
+from ares_core.literature.commands import CheckBibliography, VerifyCandidates
+from ares_core.literature.events import Checked
+from ares_core.literature.formats.reading import Bibliography
+from ares_core.literature.library import Library
+from ares_core.literature.tally import Tally
+from ares_core.literature.verification import explanation, outcome_of
+from ares_core.literature.views import BibCheck, EntryVerdict, Verdict, VerifyResult
+from ares_core.literature.works import Candidate, Verification, Work
+from ares_core.records import Event, timestamp
+
+
+def due(state: State, command: VerifyCandidates, now: str) -> list[Candidate]:
+    """Those never checked come first, so that calls which run out of time still get through all."""
+    library = state[Library]
+    if command.ids:
+        return library.require_all(command.ids)
+    age = timedelta(days=command.recheck or 0)
+    stale = "" if command.recheck is None else timestamp(datetime.fromisoformat(now) - age)
+    candidates = [
+        each
+        for each in map(library.__getitem__, state[Tally].included)
+        if not each.verify or each.verify.awaits_answer or each.verify.checked_at <= stale
+    ]
+    return sorted(candidates, key=lambda each: each.verify.checked_at if each.verify else "")
+
+
+def decide_checked(state: State, results: Mapping[str, tuple[Work, Verification]]) -> list[Event]:
+    """An outage undoes no verdict, and a result for a record that has since changed is void."""
+    kept = {}
+    for id, (work, result) in results.items():
+        candidate = state[Library].get(id)
+        if candidate is None or candidate.work != work:
+            continue
+        earlier = candidate.verify
+        if earlier and not earlier.awaits_answer and result.awaits_answer:
+            continue
+        # The service that knew of the retraction may be the one that did not answer.
+        if not (candidate.retraction and not result.retraction and result.notes):
+            kept[id] = result
+    return [Checked(results=kept)] if kept else []
+
+
+def verdict_of(id: str, work: Work, result: Verification) -> Verdict:
+    said = explanation(work, result)
+    return Verdict(**asdict(result), id=id, outcome=outcome_of(result), explanation=said)
+
+
+def verify_result(state: State, verdicts: Sequence[Verdict], remaining: int) -> VerifyResult:
+    tally, checked = state[Tally], {each.id for each in verdicts}
+    counts = Counter(
+        "no identifier"
+        if each.syntax == "none" and each.outcome in ("missing", "unverifiable")
+        else each.outcome
+        for each in verdicts
+    )
+    others = (
+        check for id, check in tally.checks.items() if id in tally.included and id not in checked
+    )
+    return VerifyResult(
+        checked=len(verdicts),
+        verified=counts["verified"],
+        not_found=counts["missing"],
+        unknown=counts["unknown"],
+        mismatched=counts["mismatched"],
+        no_identifier=counts["no identifier"],
+        remaining=remaining,
+        final=sum(not is_verified and not awaits for is_verified, _, awaits in others),
+        retracted=counts["retracted"],
+        results=tuple(verdicts),
+    )
+
+
+def acknowledgements(command: CheckBibliography, read: Bibliography) -> dict[str, str]:
+    pairs = [text.partition("=") for text in command.acknowledge]
+    keys = {entry.name for entry in read.entries}
+    for key, _, reason in pairs:
+        if key not in keys or not reason.strip():
+            raise Invalid(
+                "acknowledge", f"must be a key of the file, `=` and a reason, not {key!r}"
+            )
+    return {key: reason.strip() for key, _, reason in pairs}
+
+
+def bib_check(
+    command: CheckBibliography, read: Bibliography, results: Mapping[int, Verification]
+) -> BibCheck:
+    """`results` is by each entry's place in the file."""
+    reasons = acknowledgements(command, read)
+    verdicts = [
+        EntryVerdict(
+            **asdict(verdict_of(entry.name, entry.work, results[at])),
+            key=entry.name,
+            line=entry.line,
+            title=entry.work.title,
+            acknowledged=reasons.get(entry.name) if results[at].retraction else None,
+        )
+        for at, entry in enumerate(read.entries)
+    ]
+    passing = {"verified"} if command.strict else {"verified", "unknown", "unverifiable"}
+    counts = Counter(each.outcome for each in verdicts)
+    return BibCheck(
+        file=str(command.file),
+        ok=not read.broken
+        and all(
+            each.outcome in passing or (each.acknowledged and each.verified) for each in verdicts
+        ),
+        entries=len(verdicts),
+        verified=counts["verified"],
+        missing=counts["missing"],
+        mismatched=counts["mismatched"],
+        retracted=counts["retracted"],
+        unknown=counts["unknown"],
+        unverifiable=counts["unverifiable"],
+        broken=tuple(read.broken),
+        results=tuple(verdicts),
+    )

@@ -1,0 +1,200 @@
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from ares_core.inputs.fields import Command, field
+from ares_core.inputs.rules import Items, Range, Text
+from ares_core.literature import views
+from ares_core.literature.documents import SEARCH_LIMIT, YEAR, CardText, Scope, Source, Watch
+from ares_core.literature.events import Decision
+from ares_core.literature.works import Status
+
+Format = Literal["bibtex", "csl-json", "ris", "markdown", "json"]
+
+DEFAULT_SEARCH_LIMIT = 20
+_ID = "A candidate's id, citation key, DOI or arXiv id."
+_NAME = Text(300)
+
+
+def _ids(fewest: int, help: str = _ID, **options: Any) -> Any:
+    rule = Items(fewest, 10_000, _NAME)
+    return field(help, rule, positional=True, repeatable=True, metavar="ID", **options)
+
+
+def _reason() -> Any:
+    return field("Why, for the record.", Text(500), default=None)
+
+
+def _seconds() -> Any:
+    return field("Stop asking the services after this long.", Range(0.1), default=None)
+
+
+@attrs.frozen(kw_only=True)
+class SetScope(Command[views.ScopeResult]):
+    scope: Scope = field("The scope.")
+
+
+@attrs.frozen(kw_only=True)
+class SearchLiterature(Command[views.RoundResult]):
+    query: str = field("The words to search for.", Text(500), positional=True)
+    source: Source = field("Where to search.", default="all")
+    limit: int = field("Results from each source.", SEARCH_LIMIT, default=DEFAULT_SEARCH_LIMIT)
+    year_from: int | None = field(
+        "The first year. Default: the scope's.", YEAR, default=None, metavar="YYYY"
+    )
+    refresh: bool = field("Ask again, even if an answer is in the cache.", default=False)
+    seconds: float | None = _seconds()
+
+
+@attrs.frozen(kw_only=True)
+class ImportLibrary(Command[views.ImportResult]):
+    files: tuple[Path, ...] = field(
+        "A BibTeX, RIS or CSL-JSON file.",
+        Items(1, 10_000),
+        positional=True,
+        repeatable=True,
+        metavar="FILE",
+    )
+    include: bool = field("Also include those of its papers that are unscreened.", default=False)
+    skip_broken: bool = field("Import the other entries, and list the broken ones.", default=False)
+
+
+@attrs.frozen(kw_only=True)
+class AddPapers(Command[views.AddResult]):
+    ids: tuple[str, ...] = _ids(1, "A DOI, an arXiv id, or a link that holds one.")
+    seconds: float | None = _seconds()
+
+
+@attrs.frozen(kw_only=True)
+class ExpandLiterature(Command[views.Expansion]):
+    ids: tuple[str, ...] = _ids(0, f"{_ID} Default: every included paper.", default=())
+    direction: Literal["references", "citations", "both"] = field(
+        "Follow what a paper cites, what cites it, or both.", default="both"
+    )
+    source: Literal["openalex", "s2", "all"] = field("Whose graph to follow.", default="all")
+    limit: int = field("The most papers to take from one list.", Range(1, 9000), default=200)
+    again: bool = field("Also follow the lists that were followed before.", default=False)
+    seconds: float | None = _seconds()
+
+
+@attrs.frozen(kw_only=True)
+class ListCandidates(Command[views.CandidatePage]):
+    status: Status | None = field("Only this status.", default=None)
+    search: str | None = field(
+        "Only those with all these words in their title, authors, venue, abstract or keys.",
+        Text(500),
+        default=None,
+    )
+    flagged: bool = field("Only those that may be duplicates.", default=False)
+    rank: bool = field(
+        "List the unscreened papers, those most like the included ones first.", default=False
+    )
+    limit: int = field("The size of a page.", Range(1, 500), default=50)
+    offset: int = field("How many candidates to skip.", Range(0), default=0)
+
+
+@attrs.frozen(kw_only=True)
+class ShowCandidate(Command[views.CandidateDetail]):
+    id: str = field(_ID, _NAME, positional=True)
+
+
+@attrs.frozen(kw_only=True)
+class ScreenCandidates(Command[views.ScreenResult]):
+    ids: tuple[str, ...] = _ids(1)
+    decision: Decision = field("The decision replaces any earlier one.", as_flags=True)
+    reason: str | None = _reason()
+
+
+@attrs.frozen(kw_only=True)
+class MergeCandidates(Command[views.Regrouped]):
+    ids: tuple[str, ...] = _ids(2, f"{_ID} The first is kept, and the others fold into it.")
+    reason: str | None = _reason()
+
+
+@attrs.frozen(kw_only=True)
+class SplitCandidates(Command[views.Regrouped]):
+    ids: tuple[str, ...] = _ids(
+        1, "The alias or record id of a folded record, or candidates that were flagged together."
+    )
+    reason: str | None = _reason()
+
+
+@attrs.frozen(kw_only=True)
+class SetCard(Command[views.CardResult]):
+    id: str = field(_ID, _NAME, positional=True)
+    card: CardText = field("The card.")
+
+
+@attrs.frozen(kw_only=True)
+class VerifyCandidates(Command[views.VerifyResult]):
+    ids: tuple[str, ...] = _ids(0, f"{_ID} Default: included papers without a verdict.", default=())
+    recheck: int | None = field(
+        "Also check those whose verdict is this old, as for new retractions.",
+        Range(0, 36_500),
+        default=None,
+        metavar="DAYS",
+    )
+    seconds: float | None = _seconds()
+
+
+@attrs.frozen(kw_only=True)
+class AcknowledgeRetraction(Command[views.CandidateDetail]):
+    id: str = field(_ID, _NAME, positional=True)
+    reason: str = field("Why it is cited although it is retracted.", Text(500))
+
+
+@attrs.frozen(kw_only=True)
+class WriteBib(Command[views.BibResult]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class ExportLibrary(Command[views.Exported]):
+    out: Path = field("The file to write, or for `markdown` the folder.")
+    format: Format | None = field(
+        "`json` is the form of literature/candidates.json. Default: by the ending of `out`.",
+        default=None,
+    )
+    status: Status | None = field("Only this status.", default=None)
+    force: bool = field("Replace files that are there.", default=False)
+
+
+@attrs.frozen(kw_only=True)
+class ShowCoverage(Command[views.Coverage]):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class CheckCitations(Command[views.DraftCheck]):
+    draft: Path = field("A Markdown or LaTeX file.", positional=True)
+
+
+@attrs.frozen(kw_only=True)
+class CheckBibliography(Command[views.BibCheck]):
+    file: Path = field("A BibTeX, RIS or CSL-JSON file.", positional=True)
+    acknowledge: tuple[str, ...] = field(
+        "Accept a retracted entry, and say why it is cited.",
+        Items(0, 1000, Text(800)),
+        default=(),
+        repeatable=True,
+        metavar="KEY=REASON",
+    )
+    strict: bool = field("Also fail on entries that could not be checked.", default=False)
+    refresh: bool = field("Ask again, even if an answer is in the cache.", default=False)
+    seconds: float | None = _seconds()
+
+
+@attrs.frozen(kw_only=True)
+class SetWatch(Command[views.WatchResult]):
+    watch: Watch = field("The searches to repeat.")
+
+
+@attrs.frozen(kw_only=True)
+class RunWatch(Command[views.WatchPass | views.WatchStarted]):
+    detach: bool = field("Return once the pass has started.", default=False)
+
+
+@attrs.frozen(kw_only=True)
+class ShowWatch(Command[views.WatchView]):
+    pass

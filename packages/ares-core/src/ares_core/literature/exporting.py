@@ -1,0 +1,104 @@
+"""A study's candidates for other tools. An export says what was recorded, verified or not."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ares_core.canonical import pretty, sha256
+from ares_core.inputs.fields import Invalid
+from ares_core.ledger.state import State
+from ares_core.literature.bibliography import missing_keys
+from ares_core.literature.commands import ExportLibrary, Format
+from ares_core.literature.files import candidates_json
+from ares_core.literature.formats.bibtex_writer import bibtex_entry
+from ares_core.literature.formats.csl import csl_item
+from ares_core.literature.formats.ris import ris_record
+from ares_core.literature.library import Library
+from ares_core.literature.listing import card_of
+from ares_core.literature.works import Candidate, Work
+
+_BY_ENDING: dict[str, Format] = {".bib": "bibtex", ".json": "csl-json", ".ris": "ris"}
+_MARKDOWN = re.compile(r"([\\`*_\[\]<>#|$~&=%!{}])")
+_SEAL = re.compile(rb"\n<!-- ares (\w{16}) -->\n\Z")
+
+
+def format_of(command: ExportLibrary) -> Format:
+    if format := command.format or _BY_ENDING.get(command.out.suffix.lower()):
+        return format
+    raise Invalid("format", "is missing", "Add `--format`, or end `--out` in .bib, .json or .ris.")
+
+
+def chosen(state: State, command: ExportLibrary) -> dict[str, Candidate]:
+    """By key. A candidate that has no key yet gets a provisional one."""
+    library = state[Library]
+    candidates = [each for each in library.all() if command.status in (None, each.status)]
+    keys = missing_keys(library, candidates, lambda candidate: candidate.work)
+    return {each.citekey or keys[each.id]: each for each in candidates}
+
+
+def export_file(candidates: dict[str, Candidate], format: Format) -> bytes:
+    if format == "json":
+        return candidates_json(candidates.values())
+    works = [(key, _flagged(candidate)) for key, candidate in candidates.items()]
+    if format == "csl-json":
+        return pretty([csl_item(key, work) for key, work in works])
+    write = bibtex_entry if format == "bibtex" else ris_record
+    return "\n".join(write(key, work) for key, work in works).encode()
+
+
+def _flagged(candidate: Candidate) -> Work:
+    work = candidate.work
+    if not candidate.retraction:
+        return work
+    note = "; ".join(filter(None, ("Retracted", work.extra.get("note"))))
+    return replace(work, extra=work.extra | {"note": note})
+
+
+def export_notes(state: State, candidates: dict[str, Candidate]) -> Iterator[tuple[str, bytes]]:
+    """A file name and a note for each. A note ends in its own hash, to tell if it was edited."""
+    for key, candidate in candidates.items():
+        stem = re.sub(r"[^\w-]", "_", key)[:60]
+        text = "\n".join(_note(state, key, candidate)).encode()
+        name = f"{stem}.md" if stem == key else f"{stem}-{sha256(key)[:6]}.md"
+        yield name, b"%s\n<!-- ares %s -->\n" % (text, sha256(text)[:16].encode())
+
+
+def is_unedited_note(content: bytes) -> bool:
+    seal = _SEAL.search(content)
+    return seal is not None and sha256(content[: seal.start()]).startswith(seal[1].decode())
+
+
+def _note(state: State, key: str, candidate: Candidate) -> Iterator[str]:
+    work, card = candidate.work, card_of(state, candidate.id)
+    properties = {
+        "citekey": key,
+        "aliases": candidate.keys[1:],
+        "title": work.title,
+        "authors": work.authors,
+        "year": work.year,
+        "venue": work.venue,
+        "doi": work.doi,
+        "arxiv": work.arxiv_id,
+        "url": work.url,
+        "status": candidate.status,
+        "verified": candidate.verified,
+        "retracted": candidate.retraction is not None,
+    }
+    yield "---"
+    for name, value in properties.items():
+        if value not in (None, ()):
+            yield f"{name}: {json.dumps(value, ensure_ascii=False)}"  # JSON is valid YAML.
+    yield f"---\n\n# {_text(work.title)}\n"
+    sections: dict[str, str | Sequence[str] | None] = {"Abstract": work.abstract}
+    if card:
+        sections |= {name.title(): getattr(card, name) for name in card.__struct_fields__[1:]}
+    for heading, body in sections.items():
+        if body:
+            lines = [_text(body)] if isinstance(body, str) else [f"- {_text(b)}" for b in body]
+            yield "\n".join([f"## {heading}\n", *lines, ""])
+
+
+def _text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\1", text)

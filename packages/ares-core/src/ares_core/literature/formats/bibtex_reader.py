@@ -1,0 +1,167 @@
+"""Reading BibTeX and biblatex.
+
+bibtexparser sets aside entries with a repeated key or field. Those are whole, and are read here.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bibtexparser import model
+from bibtexparser.entrypoint import parse_string
+
+from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
+from ares_core.literature.identifiers import arxiv_id_in, is_arxiv_id
+from ares_core.literature.text import from_latex, tidy
+from ares_core.literature.works import Kind, Work
+
+# It would print each fault, raw text included, where no handler is set.
+logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
+logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
+
+_KINDS: dict[str, Kind] = {
+    "article": "article",
+    "book": "book",
+    **dict.fromkeys(("inproceedings", "conference"), "conference"),
+    **dict.fromkeys(("incollection", "inbook"), "chapter"),
+    **dict.fromkeys(("phdthesis", "mastersthesis", "thesis"), "thesis"),
+    **dict.fromkeys(("techreport", "report"), "report"),
+}
+_VENUES = ("journal", "journaltitle", "booktitle", "school", "institution")
+_INHERITED: tuple[str, ...] = ("year", "date", "publisher")
+_VERBATIM = ("file", "pdf", "biburl", "crossref")
+_STRAY_ENTRY = re.compile(r"^[ \t]*(?:@\w+|\w+\s*\{[^\s,{}]+,\s*\w+\s*=|\w+\s*=\s*[{\"])", re.M)
+_DELIMITER = re.compile(r'\\.|[{}"#]', re.DOTALL)
+_NAME_BREAK = re.compile(r"\\.|[{}]|\s+and\s+", re.IGNORECASE)
+
+
+def read_bibtex(text: str) -> Iterator[Entry | Broken]:
+    strings: dict[str, str] = {}
+    entries: list[tuple[model.Entry, dict[str, list[str]]]] = []
+    failed = False
+    # A line that starts with % is a comment to biber and to people, though not to BibTeX.
+    text = re.sub(r"(?m)^[ \t]*%.*", "", text) if "%" in text else text
+    for block in parse_string(text, parse_stack=[]).blocks:
+        line = (block.start_line or 0) + 1
+        while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
+            block = block.ignore_error_block
+        follows_failure, failed = failed, isinstance(block, model.ParsingFailedBlock)
+        try:
+            if isinstance(block, model.String):
+                strings[block.key.lower()] = _value(block.value, strings)
+            elif isinstance(block, model.Entry):
+                entries.append((block, _fields(block, strings)))
+            elif isinstance(block, model.ParsingFailedBlock):
+                raise ValueError("a brace, quote, comma or `=` is missing or out of place")
+            elif (
+                isinstance(block, model.ImplicitComment)
+                and not follows_failure
+                and (stray := _STRAY_ENTRY.search(block.comment))
+            ):
+                line += block.comment.count("\n", 0, stray.start())
+                raise ValueError("this is outside any entry; check the `@` and the braces")
+        except ValueError as fault:
+            yield Broken(line=line, problem=str(fault))
+    by_key = {block.key.lower(): fields for block, fields in entries}
+    for block, fields in entries:
+        parent = by_key.get(joined(fields.get("crossref", ())).lower(), {})
+        inherited = {name: parent[name] for name in _INHERITED if name in parent}
+        if venue := parent.get("booktitle") or parent.get("title"):
+            inherited["booktitle"] = venue
+        work = _work(block.entry_type.lower(), inherited | fields)
+        yield Entry(tidy(block.key) or None, work, (block.start_line or 0) + 1)
+
+
+def _fields(entry: model.Entry, strings: dict[str, str]) -> dict[str, list[str]]:
+    fields = defaultdict(list)
+    for field in entry.fields:
+        try:
+            if value := _value(field.value, strings).strip():
+                fields[tidy(field.key).lower()].append(value)
+        except ValueError:
+            raise ValueError(f"a comma is missing after the {field.key} of {entry.key}") from None
+    return fields
+
+
+def _value(raw: str, strings: dict[str, str]) -> str:
+    """The text of `{a} # name # "b"`."""
+    if raw[:1] == "{" and raw.find("}") == len(raw) - 1:
+        return raw[1:-1]
+    parts, start, depth, quoted, closed_at = [], 0, 0, False, None
+    for found in _DELIMITER.finditer(f"{raw} #"):
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+        quoted ^= found[0] == '"' and not depth
+        if depth or quoted:
+            continue
+        if found[0] != "#":
+            closed_at = closed_at or found.end()
+            continue
+        part = raw[start : found.start()].strip()
+        if closed_at is None:
+            parts.append(strings.get(part.lower(), part))
+        elif part[0] in '{"' and not raw[closed_at : found.start()].strip():
+            parts.append(part[1:-1])
+        else:
+            raise ValueError("a value is not closed")
+        start, closed_at = found.end(), None
+    return "".join(parts)
+
+
+def _work(entry_type: str, fields: dict[str, list[str]]) -> Work:
+    def raw(name: str) -> str:
+        """The first value. Any others stay behind, and are kept among the extra fields."""
+        first, *fields[name] = dict.fromkeys(fields.get(name) or [""])
+        return first
+
+    def text(*names: str) -> str | None:
+        return next((from_latex(raw(name)) for name in names if fields.get(name)), None)
+
+    def verbatim(name: str) -> str | None:
+        return tidy(re.sub(r"\\url|\\(?=[_%&#])|[{}]", "", raw(name))) or None
+
+    mentions = " ".join(value for name in ("volume", "note") for value in fields.get(name, ()))
+    is_arxiv = (
+        "arxiv" in joined(fields.get("archiveprefix", []) + fields.get("eprinttype", [])).lower()
+    )
+    eprint = re.sub(r"v\d+$", "", joined(fields.get("eprint", ())))
+    arxiv_id = verbatim("eprint") if is_arxiv or is_arxiv_id(eprint) else None
+    kind, venue = _KINDS.get(entry_type, "other"), text(*_VENUES)
+    if re.match(r"(?i)arxiv|corr\b", venue or ("arxiv" if arxiv_id and kind == "other" else "")):
+        kind = "preprint"
+    return Work(
+        title=joined((text("title") or "", text("subtitle") or ""), ": "),
+        authors=tuple(_names(joined(fields.pop("author", ()), " and "))),
+        year=year_in(raw("year"), *fields.get("date", ())),
+        venue=venue,
+        doi=verbatim("doi"),
+        arxiv_id=arxiv_id or arxiv_id_in(mentions),
+        url=verbatim("url"),
+        abstract=text("abstract"),
+        kind=kind,
+        volume=text("volume"),
+        issue=text("number", "issue"),
+        pages=text("pages"),
+        publisher=text("publisher"),
+        extra={
+            f"other-{name}" if name in Work.__struct_fields__ else name: _extra(name, values)
+            for name, values in fields.items()
+            if values and name not in ("archiveprefix", "eprinttype", "crossref")
+        },
+    )
+
+
+def _extra(name: str, values: list[str]) -> str:
+    if name in ("editor", "translator"):
+        return joined(_names(" and ".join(values)))
+    return joined(map(tidy if name in _VERBATIM else from_latex, values))
+
+
+def _names(text: str) -> Iterator[str]:
+    start = depth = 0
+    for found in _NAME_BREAK.finditer(f"{text} and "):
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+        if not depth and found[0][0].isspace():
+            if name := from_latex(text[start : found.start()]):
+                yield name
+            start = found.end()

@@ -1,0 +1,86 @@
+"""Reading a bibliography whose format is told by its content, since names often mislead."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ares_core.literature.formats.entries import Broken, Entry
+from ares_core.literature.identifiers import identified
+from ares_core.refusal import Refusal
+
+MAX_FILE_BYTES = 512 * 2**20
+_EXPORT = "Export the library as BibTeX, RIS or CSL-JSON, in UTF-8."
+_OTHER_FORMATS = {
+    r"(?m)^PMID- ": "is in PubMed's MEDLINE format",
+    r"(?m)^(FN|PT) \w": "is in Web of Science's plain text format",
+    r"(?m)^%0 ": "is in EndNote's tagged format",
+    r"\A\s*<": "is XML or HTML",
+    r"\\bibitem|\\documentclass": "is a LaTeX document",
+    r"\A\s*\Z": "is empty",
+    r"\A.*[,;\t].*[,;\t]": "looks like a table",
+}
+
+
+class Bibliography(NamedTuple):
+    entries: list[Entry]
+    broken: list[Broken]
+
+
+def read_bibliography(content: bytes, name: str) -> Bibliography:
+    if len(content) > MAX_FILE_BYTES:
+        raise _refusal(name, f"is larger than {MAX_FILE_BYTES // 2**20} MiB", "Split it.")
+    if content.startswith((b"%PDF", b"PK\x03\x04")):
+        raise _refusal(name, "is a PDF" if content[0] == ord("%") else "is a zip or Office file")
+    try:
+        text = re.sub(r"\r\r?\n|\r", "\n", content.decode("utf-8-sig"))
+    except UnicodeDecodeError as fault:
+        line = content.count(b"\n", 0, fault.start) + 1
+        raise _refusal(name, f"is not UTF-8 text (line {line})", "Save it as UTF-8.") from None
+    read = Bibliography([], [])
+    try:
+        for item in _items(text, name):
+            if isinstance(item, Broken):
+                read.broken.append(replace(item, file=name))
+            elif (
+                (work := identified(item.work)).title
+                or work.authors
+                or work.identifiers
+                or work.url
+            ):
+                read.entries.append(item._replace(work=work))
+            else:
+                problem = "the entry has no title, author, identifier or link"
+                read.broken.append(Broken(file=name, line=item.line, problem=problem))
+    except json.JSONDecodeError as fault:
+        raise _refusal(name, f"is not CSL-JSON: {fault.msg} at line {fault.lineno}") from None
+    except RecursionError:
+        raise _refusal(name, "is nested too deeply") from None
+    if not read.entries and not read.broken:
+        raise _refusal(name, "holds no entries")
+    read.broken.sort(key=lambda each: each.line)
+    return read
+
+
+def _items(text: str, name: str) -> Iterator[Entry | Broken]:
+    if re.match(r"\s*(\[\s*[^\sA-Za-z]|\{)", text):
+        from ares_core.literature.formats.csl import read_csl
+
+        return read_csl(text)
+    first = re.search(r"(?m)^[ \t]*(?:(TY {1,2}- )|@\w+\s*[{(])", text)
+    if first and first[1]:
+        from ares_core.literature.formats.ris import read_ris
+
+        return read_ris(text)
+    if first:
+        from ares_core.literature.formats.bibtex_reader import read_bibtex
+
+        return read_bibtex(text)
+    causes = (cause for sign, cause in _OTHER_FORMATS.items() if re.search(sign, text[:10_000]))
+    raise _refusal(name, next(causes, "has no BibTeX entry, RIS `TY` line or CSL-JSON list"))
+
+
+def _refusal(name: str, cause: str, hint: str = _EXPORT) -> Refusal:
+    return Refusal("bad_bibliography", f"{name} {cause}.", hint)

@@ -1,0 +1,92 @@
+"""DOIs and arXiv ids, in the one spelling in which they are stored and compared."""
+
+import re
+from typing import TypeVar
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from ares_core.canonical import compact, sha256
+from ares_core.literature.text import normal_title, tidy
+from ares_core.literature.works import Work
+
+W = TypeVar("W", bound=Work)
+
+ARXIV_DOI = "10.48550/arxiv."
+_DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/\S+", re.ASCII)
+_ARXIV = r"\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d\d(?:0[1-9]|1[0-2])\d{3}"
+_ARXIV_MENTION = re.compile(
+    rf"(?:arxiv(?:\.org/(?:abs|pdf|html)/|[:.\s]\s*)|\babs/)({_ARXIV})(?!\d)", re.IGNORECASE
+)
+_DOI_LINK = re.compile(r"(?:https?://)?(?:dx\.|www\.)?doi\.org/", re.IGNORECASE)
+_PAGE_ENDING = re.compile(r"(?:/(?:full|abstract|pdf|epdf|meta|html)|\.pdf)/?$")
+
+
+def is_doi(doi: str) -> bool:
+    return _DOI.fullmatch(doi) is not None
+
+
+def is_arxiv_id(id: str) -> bool:
+    return re.fullmatch(_ARXIV, id, re.ASCII) is not None
+
+
+def clean_doi(text: str | None) -> str | None:
+    """A malformed DOI is kept, so that verification can name it."""
+    text = tidy(text or "")
+    if link := _DOI_LINK.match(text):
+        text = unquote(text[link.end() :])
+    return re.sub(r"^doi:?\s*", "", text.lower()) or None
+
+
+def clean_arxiv_id(text: str | None) -> str | None:
+    text = tidy(text or "")
+    text = arxiv_id_in(text) or re.sub(r"(?i)^arxiv:\s*|v\d+$", "", text)
+    return re.sub(r"\.[A-Za-z]{2}/", "/", text) or None
+
+
+def arxiv_id_in(text: str | None) -> str | None:
+    found = _ARXIV_MENTION.search(text) if text else None
+    return found[1] if found else None
+
+
+def doi_in_link(url: str | None) -> str | None:
+    return clean_doi(url) if url and _DOI_LINK.match(url) else None
+
+
+def arxiv_year(id: str) -> int:
+    year = int(id.rpartition("/")[2][:2])
+    return year + (1900 if year > 90 else 2000)
+
+
+def identified(work: W) -> W:
+    """With clean identifiers. arXiv's DOI and its id are one identifier, kept as the id."""
+    doi = clean_doi(work.doi) or doi_in_link(work.url)
+    arxiv_id = clean_arxiv_id(work.arxiv_id or arxiv_id_in(work.venue) or _arxiv_link(work.url))
+    if doi and doi.startswith(ARXIV_DOI):
+        arxiv_id = arxiv_id or clean_arxiv_id(doi.removeprefix(ARXIV_DOI))
+        doi = None
+    return replace(work, doi=doi, arxiv_id=arxiv_id, published_as=clean_doi(work.published_as))
+
+
+def _arxiv_link(url: str | None) -> str | None:
+    return arxiv_id_in(url) if url and "arxiv.org/" in url else None
+
+
+def work_named(text: str) -> Work | None:
+    """A work known only by the DOI or arXiv id that `text` is, or that its link holds."""
+    doi, arxiv_id = clean_doi(text) or "", clean_arxiv_id(text) or ""
+    if not is_doi(doi) and (found := _DOI.search(unquote(re.split("[?#]", text)[0]))):
+        doi = _PAGE_ENDING.sub("", found[0])
+        doi = re.sub(r"v\d+(\.full)?$", "", doi) if doi.startswith("10.1101/") else doi
+    if is_doi(doi):
+        return identified(Work(title="", authors=(), doi=doi))
+    return Work(title="", authors=(), arxiv_id=arxiv_id) if is_arxiv_id(arxiv_id) else None
+
+
+def title_id(work: Work) -> str:
+    return f"title:{sha256(f'{normal_title(work.title)}|{work.year or str()}')[:12]}"
+
+
+def subject_of(work: Work) -> str:
+    """A hash of what a verification was about."""
+    return sha256(compact([work.doi, work.arxiv_id, normal_title(work.title), work.year]))

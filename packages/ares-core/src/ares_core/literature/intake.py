@@ -1,0 +1,290 @@
+"""Taking records into a study: which start a candidate, which join one, and which raise a doubt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ares_core.canonical import sha256
+from ares_core.literature.events import Arrival, Lapsed, Linked, Merged, Recorded, Relation
+from ares_core.literature.identifiers import subject_of, title_id
+from ares_core.literature.keys import free_key
+from ares_core.literature.library import Library, with_arrival
+from ares_core.literature.matching import (
+    Profile,
+    Verdict,
+    identifiers_conflict,
+    judge,
+    shares_identifier,
+    titles_related,
+)
+from ares_core.literature.works import Candidate, Sighting, Work
+from ares_core.records import Event
+
+FILE = "file:"
+"""What a source starts with when it is a file of the user's."""
+
+# A record is compared with the latest few that share each of its labels, which keeps this linear.
+_MOST_PER_BLOCK = 24
+_RECORDS_PER_EVENT = 1000
+_UNSAFE_IN_KEY = re.compile(r"""[\s,{}\\%#~"^$=]+""")
+
+
+class Incoming(NamedTuple):
+    source: str
+    work: Work
+    key: str | None = None
+    leads: bool = False
+
+    def sighting(self) -> Sighting:
+        """A file's name is not hashed, so that a copy of it brings nothing new."""
+        source = FILE if self.source.startswith(FILE) else self.source
+        id = sha256(msgspec.json.encode((source, self.key, self.work)))[:16]
+        return Sighting(id=id, source=self.source, work=self.work, key=self.key)
+
+
+class Intake:
+    """A plan for taking records in. It reads the library and never changes it."""
+
+    def __init__(self, library: Library, records: Iterable[Incoming], *, room: int) -> None:
+        self.added: list[str] = []
+        self.merged = self.dropped = self.corrected = 0
+        self.renamed: list[tuple[str, str]] = []
+        """The keys that another work already had, and what each became."""
+        self.links: dict[tuple[str, str], Relation] = {}
+        self.revision = library.revision
+
+        self._library, self._room = library, room
+        self._changed: dict[str, Candidate] = {}
+        self._keys: dict[str, str] = {}
+        self._homes: dict[str, str] = {}
+        self._folded: dict[str, str] = {}
+        self._steps: list[Arrival | Merged] = []
+        self._blocks: dict[object, list[tuple[str, Profile]]] | None = None
+
+        arriving = [(record.sighting(), record.leads) for record in records]
+        self._present = {sighting.id for sighting, _ in arriving}
+        homes = [self._take(sighting, leads) for sighting, leads in arriving]
+        self.homes = [id and self._survivor(id) for id in homes]
+        """The candidate that each record is now part of, or None if it was dropped."""
+
+    def events(self, round: int) -> list[Event]:
+        events: list[Event] = []
+        batch: list[Arrival] = []
+        for step in [*self._steps, None]:
+            if batch and (not isinstance(step, Arrival) or len(batch) == _RECORDS_PER_EVENT):
+                events.append(Recorded(round=round, arrivals=tuple(batch)))
+                batch = []
+            if isinstance(step, Arrival):
+                batch.append(step)
+            elif step:
+                events.append(step)
+        for relation in ("duplicate", "version"):
+            if pairs := self.pairs(relation):
+                events.append(Linked(relation=relation, pairs=pairs))
+        before = filter(None, map(self._library.get, self._changed.keys() - self._folded.keys()))
+        return events + lapses((each, self._changed[each.id].work) for each in before)
+
+    def pairs(self, relation: Relation) -> tuple[tuple[str, str], ...]:
+        pairs = (
+            (self._survivor(one), self._survivor(other))
+            for (one, other), kind in self.links.items()
+            if kind == relation
+        )
+        return tuple(dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]))
+
+    @property
+    def linked(self) -> int:
+        return len(self.pairs("duplicate")) + len(self.pairs("version"))
+
+    def _take(self, sighting: Sighting, leads: bool) -> str | None:
+        home = self._home_of(sighting) or self._correct(sighting)
+        known = self._library.named(sighting.id)  # Perhaps as a record that was later corrected.
+        if home or known:
+            self.merged += 1
+            return home or (known.id if known else None)
+        profile = Profile(sighting.work)
+        verdicts = self._verdicts(sighting, profile)
+        if home := self._choose(sighting.work, verdicts):
+            self.merged += 1
+        elif len(self.added) < self._room and (sighting.work.title or _is_users(sighting)):
+            home = free_id(sighting.work, self._is_taken)
+            self.added.append(home)
+        else:
+            self.dropped += 1
+            return None
+        self._place(Arrival(into=home, sighting=self._keyed(sighting, home), leads=leads), profile)
+        for other, verdict in verdicts.items():
+            if other != home:
+                self._relate(home, other, verdict)
+        return home
+
+    def _home_of(self, sighting: Sighting) -> str | None:
+        known = self._library.named(sighting.id)
+        if known and any(each.id == sighting.id for each in known.sightings):
+            return known.id
+        return self._homes.get(sighting.id)
+
+    def _correct(self, sighting: Sighting) -> str | None:
+        """An entry that was edited in the user's file takes the place of what the file said."""
+        holder = self._library.cited_as(sighting.key) if sighting.key else None
+        if holder is None:
+            return None
+        home, profile = self._survivor(holder.id), Profile(sighting.work)
+        for earlier in self._get(home).sightings:
+            if (
+                (earlier.source, earlier.key) == (sighting.source, sighting.key)
+                and earlier.id not in self._present
+                and (
+                    shares_identifier(earlier.work, sighting.work)
+                    or titles_related(Profile(earlier.work), profile)
+                )
+            ):
+                self._place(Arrival(into=home, sighting=sighting, replaces=earlier.id), profile)
+                self.corrected += 1
+                return home
+        return None
+
+    def _verdicts(self, sighting: Sighting, profile: Profile) -> dict[str, Verdict]:
+        blocks = self._index()
+        near = dict.fromkeys(
+            entry
+            for label in profile.blocks()
+            for entry in blocks.get(label, ())[-_MOST_PER_BLOCK:]
+        )
+        verdicts: dict[str, Verdict] = {}
+        for id, other in near:
+            if (verdict := judge(profile, other)) is None:
+                continue
+            id = self._survivor(id)
+            # A service may know a DOI by another title. In a file, that is a wrong DOI.
+            records = (sighting, *self._get(id).sightings)
+            if verdict == "same" and any(map(_is_users, records)):
+                verdict = "same" if titles_related(profile, other) else "duplicate"
+            if verdict == "same" or id not in verdicts:
+                verdicts[id] = verdict
+        return verdicts
+
+    def _choose(self, work: Work, verdicts: dict[str, Verdict]) -> str | None:
+        """The candidate to join. A record that fits two different works equally joins neither."""
+        fitting = [self._get(id) for id, verdict in verdicts.items() if verdict == "same"]
+        fitting.sort(key=lambda candidate: candidate.number)
+        for candidate in fitting:
+            if shares_identifier(work, candidate.work):
+                return candidate.id
+        fitting = [each for each in fitting if not identifiers_conflict(work, each.work)]
+        if len(fitting) > 1:
+            first, *others = (Profile(each.work) for each in fitting)
+            if any(judge(first, other) != "same" for other in others):
+                twin = (c.id for c in fitting if any(s.work == work for s in c.sightings))
+                return next(twin, None)
+        elif fitting and len(fitting[0].sightings) > 1:
+            # A sparse record must not be a bridge between two full ones that conflict.
+            whole = Profile(replace(fitting[0].work, title=work.title, authors=work.authors))
+            return fitting[0].id if judge(Profile(work), whole) == "same" else None
+        return fitting[0].id if fitting else None
+
+    def _relate(self, home: str, id: str, verdict: Verdict) -> None:
+        kept, other = self._get(home), self._get(id)
+        if id in kept.distinct:
+            return
+        if (
+            verdict == "same"
+            and other.status == "new"
+            and shares_identifier(kept.work, other.work)
+            and not identifiers_conflict(kept.work, other.work)
+            and len(kept.sightings) > 1
+        ):
+            self._steps.append(Merged(id=id, into=home))
+            self._folded[id] = home
+            self._changed[home] = replace(kept, sightings=kept.sightings + other.sightings)
+        elif id not in kept.duplicates + kept.versions and (home, id) not in self.links:
+            self.links[id, home] = "version" if verdict == "version" else "duplicate"
+
+    def _keyed(self, sighting: Sighting, home: str) -> Sighting:
+        if sighting.key is None:
+            return sighting
+
+        def is_taken(key: str) -> bool:
+            if key in self._get_or_start(home).keys:
+                return False
+            return key.lower() in self._keys or self._library.has_key(key)
+
+        key = free_key(_UNSAFE_IN_KEY.sub("_", sighting.key), is_taken)
+        self._keys[key.lower()] = home
+        if key != sighting.key:
+            self.renamed.append((sighting.key, key))
+        return replace(sighting, key=key)
+
+    def _place(self, arrival: Arrival, profile: Profile) -> None:
+        candidate, sighting = self._get_or_start(arrival.into), arrival.sighting
+        self._changed[candidate.id] = replace(
+            candidate,
+            sightings=with_arrival(candidate.sightings, arrival),
+            keys=candidate.keys + ((sighting.key,) if sighting.key else ()),
+        )
+        self._homes[sighting.id] = candidate.id
+        self._steps.append(arrival)
+        _file_under_labels(self._index(), candidate.id, profile)
+
+    def _index(self) -> dict[object, list[tuple[str, Profile]]]:
+        """Built when first needed, since a repeated import needs none."""
+        if self._blocks is None:
+            self._blocks = defaultdict(list)
+            for candidate in self._library.all():
+                for sighting in candidate.sightings:
+                    _file_under_labels(self._blocks, candidate.id, Profile(sighting.work))
+        return self._blocks
+
+    def _get(self, id: str) -> Candidate:
+        return self._changed.get(id) or self._library[id]
+
+    def _get_or_start(self, id: str) -> Candidate:
+        number = self._library.arrived + len(self.added)
+        found = self._changed.get(id) or self._library.get(id)
+        return found or Candidate(id=id, number=number, round=0, added_at="", sightings=())
+
+    def _is_taken(self, id: str) -> bool:
+        return id in self._changed or self._library.named(id) is not None
+
+    def _survivor(self, id: str) -> str:
+        while id in self._folded:
+            id = self._folded[id]
+        return id
+
+
+def _is_users(sighting: Sighting) -> bool:
+    return sighting.source.startswith(FILE)
+
+
+def _file_under_labels(
+    blocks: dict[object, list[tuple[str, Profile]]], id: str, profile: Profile
+) -> None:
+    entry = (id, profile)
+    for label in profile.blocks():
+        blocks[label].append(entry)
+
+
+def free_id(work: Work, is_taken: Callable[[str], bool]) -> str:
+    """Its DOI, else its arXiv id, else a hash of its title and year."""
+    if id := next((id for id in work.identifiers if not is_taken(id)), None):
+        return id
+    if not is_taken(id := title_id(work)):
+        return id
+    stem = f"{id}-{sha256(msgspec.json.encode(work))[:6]}"
+    return next(id for n in count() if not is_taken(id := f"{stem}{n or ''}"))
+
+
+def lapses(changes: Iterable[tuple[Candidate, Work]]) -> list[Event]:
+    """For checked candidates whose work is about to become something else."""
+    ids = sorted(
+        candidate.id
+        for candidate, work in changes
+        if candidate.verify
+        and (subject_of(work), work.authors) != (subject_of(candidate.work), candidate.work.authors)
+    )
+    return [Lapsed(ids=tuple(ids))] if ids else []

@@ -1,0 +1,80 @@
+"""How titles and author lists are compared, for both duplicates and verification."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from ares_core.literature.names import OTHERS, family_and_given, is_group
+from ares_core.literature.text import words
+
+RETRACTED = re.compile(r"\s*\[?(?:RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?\s*[:\]]\s*", re.I)
+# What databases append: `[Review] [33 refs]`, `[Erratum in ...]`, `(Structured abstract)`.
+_NOTE = re.compile(
+    r"(?<=[.?!\]])\s*\[(?:[A-Z][a-z]{3,}(?![^\]]*\b(?:\d|[IVX]+)\])|\d+ refs|Erratum|see\b).*"
+    r"|\s\((?:\w+ abstract|[Rr]eview)\)\.?$"
+)
+_TITLE_BREAK = re.compile(r"[:?!.]\s|\s[-\u2013\u2014]+\s|\u2014|--")
+_NOT_NAMES = frozenset(("jr", "sr", "van", "von", "der", "den", "del", "de", "la", "et", "al"))
+
+
+def title_words(title: str) -> list[str]:
+    """Without `and`, which is also written `&`, and without what a database added."""
+    if prefix := RETRACTED.match(title):
+        title = title[prefix.end() :]
+    if "[" in title or "(" in title:
+        title = _NOTE.sub("", title)
+    return [word for word in words(title) if word != "and"]
+
+
+def squashed(title: str) -> str:
+    return "".join(title_words(title))
+
+
+def main_titles(title: str) -> set[str]:
+    """What is left of a title when a subtitle is dropped, for each place where one could start."""
+    return {squashed(title[: found.start()]) for found in _TITLE_BREAK.finditer(title)} - {""}
+
+
+class Person(NamedTuple):
+    family: str
+    parts: frozenset[str]
+    """The words of the whole name, since sources disagree on which of them is the family name."""
+
+
+@lru_cache(maxsize=2**14)
+def _person(name: str) -> Person | None:
+    if name == OTHERS or is_group(name):
+        return None
+    # German umlauts are written both as u and as ue.
+    family = [_unlauted(word) for word in words(family_and_given(name)[0])]
+    parts = {_unlauted(word) for word in words(name) if len(word) > 1} - _NOT_NAMES
+    core = [word for word in family if word not in _NOT_NAMES] or family
+    return Person(core[-1], frozenset((*parts, *core, "".join(family)))) if core else None
+
+
+def _unlauted(word: str) -> str:
+    return word.replace("ue", "u").replace("oe", "o").replace("ae", "a") if len(word) > 4 else word
+
+
+def people(authors: Sequence[str]) -> list[Person]:
+    """The authors that are persons. Sources differ on whether a group is an author."""
+    return [person for name in authors if (person := _person(name))]
+
+
+def same_person(one: Person, other: Person) -> bool:
+    if one.family in other.parts or other.family in one.parts:
+        return True
+    shortest = min(len(one.family), len(other.family))
+    return shortest >= 6 and OSA.distance(one.family, other.family) <= 1
+
+
+def strangers(some: Sequence[Person], among: Sequence[Person]) -> int:
+    """How many of `some` have no counterpart."""
+    families = {person.family for person in among}
+    return sum(
+        person.family not in families and not any(same_person(person, each) for each in among)
+        for person in some
+    )

@@ -1,0 +1,253 @@
+"""Whether two records describe one work.
+
+A similar title is never enough: parts of a series, a reply, and a conference abstract and its
+article all have one. Records are the same work only when nothing that they both state conflicts.
+A conflict between records that otherwise agree is a doubt, which a person settles.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA, Indel, LCSseq
+
+from ares_core.literature.likeness import Person, main_titles, people, strangers, title_words
+from ares_core.literature.text import words
+from ares_core.literature.works import Work
+
+Verdict = Literal["same", "duplicate", "version"]
+
+_PREPRINT_VENUE = re.compile(r"rxiv|^corr\b|preprint|^ssrn|research square", re.IGNORECASE)
+_PREPRINT_DOI = re.compile(r"10\.(?:1101/\d|2139/|21203/|20944/|26434/|3123[45]/|31219/|36227/)")
+_REMARKS = frozenset(
+    [
+        "addendum",
+        "comment",
+        "commentary",
+        "comments",
+        "correction",
+        "corrigendum",
+        "erratum",
+        "re",
+        "rejoinder",
+        "reply",
+        "response",
+        "retraction",
+        "supplement",
+        "supplementary",
+    ]
+)
+_NEGATIONS = frozenset(("no", "non", "not", "without"))
+_NUMERAL = re.compile(r"\d+|[ivx]{1,4}|[b-z]|one|two|three|first|second|third")
+_ARTICLE_NUMBER = re.compile(r"[a-z]\d{3,}")
+_FILLERS = frozenset(("a", "an", "the"))
+_VENUE_FILLERS = _FILLERS | {"and", "of", "on", "for", "in", "proceedings", "proc"}
+_FEWEST_TELLING_LETTERS = 20
+
+
+class Profile:
+    """A work in the form in which it is compared."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        spelt = " ".join(title_words(work.title)).replace("ae", "e").replace("oe", "e")
+        self.words = [word for word in spelt.split() if word not in _FILLERS]
+        self.title = "".join(spelt.split()).removeprefix("the")
+        self.volume = _first_number(work.volume)
+        self.first_page, self.last_page = _page_range(work.pages)
+        self.is_numbered = _ARTICLE_NUMBER.fullmatch(work.pages or "") is not None
+
+    @cached_property
+    def people(self) -> list[Person]:
+        return people(self.work.authors[:12])
+
+    @cached_property
+    def is_preprint(self) -> bool:
+        work = self.work
+        if work.doi:
+            return work.kind == "preprint" or _PREPRINT_DOI.match(work.doi) is not None
+        if work.venue:
+            return _PREPRINT_VENUE.search(work.venue) is not None
+        return work.kind == "preprint" or work.arxiv_id is not None
+
+    def blocks(self) -> Iterator[object]:
+        """Labels, of which two records of one work are all but sure to share one."""
+        work, title = self.work, self.title
+        yield from work.identifiers
+        if work.published_as:
+            yield f"doi:{work.published_as}"
+        if title:
+            first = next((person.family for person in people(work.authors[:1])), "")
+            yield title
+            yield title, first, work.year
+            yield first, title[:_FEWEST_TELLING_LETTERS]
+            yield first, title[-_FEWEST_TELLING_LETTERS:], None, None
+        if self.volume and self.first_page:
+            yield self.volume, self.first_page, work.year
+
+
+def shares_identifier(one: Work, other: Work) -> bool:
+    return any(name in other.identifiers for name in one.identifiers)
+
+
+def identifiers_conflict(one: Work, other: Work) -> bool:
+    return _differ(one.doi, other.doi) or _differ(one.arxiv_id, other.arxiv_id)
+
+
+def titles_related(one: Profile, other: Profile) -> bool:
+    """Whether two titles could be of one work, given that something else says that they are."""
+    return not (one.title and other.title) or fuzz.partial_ratio(one.title, other.title) >= 70
+
+
+def judge(one: Profile, other: Profile) -> Verdict | None:
+    a, b = one.work, other.work
+    if (a.doi and a.doi == b.published_as) or (b.doi and b.doi == a.published_as):
+        return "version"
+    if a.doi and a.doi == b.doi:
+        return "same"
+    if a.arxiv_id and a.arxiv_id == b.arxiv_id:
+        return "duplicate" if _differ(a.doi, b.doi) else "same"
+    likeness = _title_likeness(one, other)
+    if likeness is None:
+        return None
+    authors = _authors_agree(one, other)
+    in_place = _same_place(one, other)
+    years_apart = abs(a.year - b.year) if a.year and b.year else 0
+    is_telling = min(len(one.title), len(other.title)) >= _FEWEST_TELLING_LETTERS
+
+    if authors is False and not (likeness == "equal" and in_place and _share_author(one, other)):
+        return "duplicate" if likeness == "equal" and is_telling and not years_apart else None
+    is_revised = years_apart or likeness == "near" or identifiers_conflict(a, b)
+    if one.is_preprint != other.is_preprint and is_revised:
+        return "version" if authors else None
+    if likeness == "near" and not (authors and in_place):
+        return None
+    if years_apart > 1 and not in_place:
+        return None
+    if identifiers_conflict(a, b) or years_apart > 1 or _published_apart(one, other):
+        return "duplicate" if authors and is_telling else None
+    if in_place:
+        return "same"
+    in_volume = one.volume is not None and one.volume == other.volume
+    is_dated = in_volume or not years_apart
+    is_whole = likeness != "shortened" or in_volume or (authors and is_telling)
+    is_vouched = authors or (likeness == "equal" and is_telling and a.year == b.year)
+    if is_dated and is_whole and (is_vouched or a == b):
+        return "same"
+    return "duplicate" if authors or is_telling else None
+
+
+def _title_likeness(
+    one: Profile, other: Profile
+) -> Literal["equal", "respelt", "shortened", "near"] | None:
+    if not (one.title and other.title):
+        return None
+    if one.title == other.title:
+        return "equal" if _signs(one.work.title) == _signs(other.work.title) else "near"
+    short, long = sorted((one, other), key=lambda profile: len(profile.title))
+    is_prefix = long.title.startswith(short.title)
+    if not is_prefix and not fuzz.ratio(one.title, other.title, score_cutoff=85):
+        return None
+    changed = set(one.words) ^ set(other.words)
+    if changed & _REMARKS:
+        return None
+    if is_prefix and "".join(title_words(short.work.title)) in main_titles(long.work.title):
+        return "near" if any(map(_NUMERAL.fullmatch, changed)) else "shortened"
+    if changed & _NEGATIONS:
+        return None
+    if _is_respelling(one.words, other.words):
+        return "respelt"
+    numerals = [set(filter(_NUMERAL.fullmatch, each.words)) & changed for each in (one, other)]
+    return None if all(numerals) else "near"
+
+
+def _signs(title: str) -> tuple[int, int]:
+    """Punctuation that makes another word, as in C++, C# and CD4+."""
+    return title.count("+"), title.count("#")
+
+
+def _is_respelling(one: list[str], other: list[str]) -> bool:
+    """One slip in a long word. Its start must stay, or `micro` would be a slip for `macro`."""
+    return len(one) == len(other) and all(
+        a == b
+        or (a[:3] == b[:3] and len(a + b) > 10 and (a + b).isalpha() and OSA.distance(a, b) == 1)
+        for a, b in zip(one, other, strict=True)
+    )
+
+
+def _authors_agree(one: Profile, other: Profile) -> bool | None:
+    fewer, more = sorted((one.people, other.people), key=len)
+    if not fewer:
+        return one.work.authors == other.work.authors or None if one.work.authors else None
+    return strangers(fewer, more) * 3 <= len(fewer)
+
+
+def _share_author(one: Profile, other: Profile) -> bool:
+    return strangers(one.people, other.people) < len(one.people)
+
+
+def _same_place(one: Profile, other: Profile) -> bool:
+    """On the same pages of the same volume."""
+    if not one.first_page or one.first_page != other.first_page:
+        return False
+    if one.volume and other.volume:
+        # Many articles start on page 1 of a volume, in journals that number articles.
+        is_common = one.first_page == 1 and _differ(one.last_page, other.last_page)
+        return one.volume == other.volume and not is_common and _same_issue(one, other)
+    return one.last_page is not None and one.last_page == other.last_page
+
+
+def _same_issue(one: Profile, other: Profile) -> bool:
+    if not _differ(_first_number(one.work.issue), _first_number(other.work.issue)):
+        return True
+    return one.last_page is not None and one.last_page == other.last_page
+
+
+def _published_apart(one: Profile, other: Profile) -> bool:
+    if _differ(one.volume, other.volume) or not _same_issue(one, other):
+        return True
+    if _same_place(one, other):
+        return False
+    # An article that has a number, such as e1234, may also have pages in print.
+    if one.first_page and other.first_page and one.is_numbered == other.is_numbered:
+        ends = [(each.first_page or 0, each.last_page or each.first_page) for each in (one, other)]
+        (_, first_ends), (second_starts, _) = sorted(ends)
+        if second_starts > (first_ends or 0):
+            return True
+    if one.is_preprint or other.is_preprint:
+        return False
+    kinds = {one.work.kind, other.work.kind}
+    if len(kinds - {None, "other"}) > 1 and kinds & {"thesis", "report", "book"}:
+        return True
+    return not _venues_agree(one.work.venue, other.work.venue)
+
+
+def _venues_agree(one: str | None, other: str | None) -> bool:
+    """An abbreviation or an acronym agrees with the full name, and so does a longer name."""
+    names = ([w for w in words(each or "") if w not in _VENUE_FILLERS] for each in (one, other))
+    short, long = sorted(("".join(filter(str.isalpha, name)) for name in names), key=len)
+    return LCSseq.similarity(short, long) == len(short) or (
+        Indel.normalized_similarity(short, long) >= 0.9
+    )
+
+
+def _differ(one: object, other: object) -> bool:
+    return one is not None and other is not None and one != other
+
+
+def _first_number(text: str | None) -> int | None:
+    found = re.search(r"\d{1,9}", text) if text else None
+    return int(found[0]) if found else None
+
+
+def _page_range(pages: str | None) -> tuple[int | None, int | None]:
+    """`288-97` ends on page 297."""
+    found = re.match(
+        r"[A-Za-z]{0,3}(\d{1,9})(?:\s*[-\u2010-\u2015]+\s*\D{0,3}(\d{1,9}))?", pages or ""
+    )
+    if not found:
+        return None, None
+    first, last = found.groups()
+    return int(first), int(first[: max(0, len(first) - len(last))] + last) if last else None

@@ -1,0 +1,156 @@
+"""The rounds in which records came in, what each brought, and whether more would bring anything."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection, State
+from ares_core.literature.citations import as_cited
+from ares_core.literature.commands import ExpandLiterature
+from ares_core.literature.events import Expanded, Round, WatchRan
+from ares_core.literature.library import Library
+from ares_core.literature.summary import flow
+from ares_core.literature.tally import ROUNDS, Tally
+from ares_core.literature.views import Coverage, RoundYield, SourceYield
+from ares_core.literature.works import Candidate, Work
+from ares_core.refusal import Refusal
+
+_PASSES_SHOWN = 10
+_BARREN_ROUNDS = 2
+
+
+class Rounds(Projection):
+    reads = (*ROUNDS, WatchRan)
+
+    rounds: dict[int, RoundYield] = {}
+    followed: dict[str, bool] = {}
+    """The lists of references and citing works that were read to their end."""
+    passes: list[int] = []
+    """The offsets of the latest watch passes."""
+
+    def evolve(self, event: Round | WatchRan, entry: Entry) -> None:
+        if isinstance(event, WatchRan):
+            self.passes = [*self.passes, entry.offset][-_PASSES_SHOWN:]
+            return
+        if isinstance(event, Expanded):
+            self.followed.update(dict.fromkeys(event.followed, True))
+        kind = event.tag.removeprefix("lit.")
+        so_far = self.rounds.get(event.round) or RoundYield(
+            round=event.round,
+            kind=kind,
+            query=event.query,
+            at=entry.at,
+            complete=True,
+            found=0,
+            added=0,
+            included=0,
+            unscreened=0,
+        )
+        self.rounds[event.round] = replace(
+            so_far,
+            complete=so_far.complete and not event.dropped and all(s.ok for s in event.sources),
+            found=so_far.found + event.added + event.merged + event.dropped,
+            added=so_far.added + event.added,
+        )
+
+
+class Lead(NamedTuple):
+    """A list to follow: one direction from one paper, in one source's graph."""
+
+    source: str
+    direction: str
+    id: str
+    work: Work
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} {self.direction} {self.id}"
+
+
+def leads(state: State, command: ExpandLiterature) -> tuple[list[Lead], list[str]]:
+    """The lists that are left to follow, and the papers that have no identifier to ask by."""
+    seeds = state[Library].require_all(command.ids or state[Tally].included)
+    if not seeds:
+        raise Refusal(
+            "nothing_included",
+            "No paper is included yet, so there is nothing to follow.",
+            "Include one with `ares lit screen`.",
+        )
+    sources = ("openalex", "s2") if command.source == "all" else (command.source,)
+    directions = (
+        ("references", "citations") if command.direction == "both" else (command.direction,)
+    )
+    works = {each.id: as_cited(each) if each.verified else each.work for each in seeds}
+    every = (
+        Lead(source, direction, id, work)
+        for id, work in works.items()
+        if work.identifiers
+        for source in sources
+        for direction in directions
+    )
+    left = [lead for lead in every if command.again or lead.name not in state[Rounds].followed]
+    return left, [id for id, work in works.items() if not work.identifiers]
+
+
+def coverage(state: State) -> Coverage:
+    candidates = state[Library].all()
+    statuses = Counter((each.round, each.status) for each in candidates)
+    rounds = [
+        replace(each, included=statuses[number, "included"], unscreened=statuses[number, "new"])
+        for number, each in state[Rounds].rounds.items()
+    ]
+    reasons = (each.reason or "no reason given" for each in candidates if each.status == "excluded")
+    saturated, why = _saturation(rounds)
+    return Coverage(
+        flow=flow(state),
+        saturated=saturated,
+        why=why,
+        rounds=tuple(rounds),
+        sources=_by_source(candidates),
+        exclusions=tuple(Counter(reasons).most_common()),
+    )
+
+
+def _saturation(rounds: Sequence[RoundYield]) -> tuple[bool, str]:
+    """A round that failed or found nothing at all says nothing, and neither does a repeat."""
+    telling = [each for each in rounds if each.kind in ("search", "expand") and each.found]
+    distinct: dict[object, RoundYield] = {}
+    for each in telling:
+        name = each.query if each.kind == "search" else each.round
+        if name not in distinct or each.added or not distinct[name].complete:
+            distinct.pop(name, None)
+            distinct[name] = each
+    last = list(distinct.values())[-_BARREN_ROUNDS:]
+    if unscreened := sum(each.unscreened for each in rounds):
+        return False, f"{unscreened} candidates are not screened yet."
+    if not any(each.included for each in rounds):
+        return False, "No paper is included yet."
+    if len(last) < _BARREN_ROUNDS:
+        return False, f"It takes {_BARREN_ROUNDS} different searches or expansions to tell."
+    for each in reversed(last):
+        if each.included:
+            return False, f"Round {each.round} still brought {each.included} included papers."
+        if not each.complete:
+            return False, f"In round {each.round}, a source failed or results were dropped."
+    return True, f"The last {_BARREN_ROUNDS} searches or expansions brought no paper to include."
+
+
+def _by_source(candidates: Sequence[Candidate]) -> tuple[SourceYield, ...]:
+    counts: Counter[tuple[str, bool, bool]] = Counter()
+    for candidate in candidates:
+        sources = candidate.sources
+        counts.update((name, len(sources) == 1, candidate.status == "included") for name in sources)
+    either = (False, True)
+    return tuple(
+        SourceYield(
+            source=name,
+            candidates=sum(counts[name, alone, kept] for alone in either for kept in either),
+            only_here=sum(counts[name, True, kept] for kept in either),
+            included=sum(counts[name, alone, True] for alone in either),
+            included_only_here=counts[name, True, True],
+        )
+        for name in dict.fromkeys(name for name, _, _ in counts)
+    )

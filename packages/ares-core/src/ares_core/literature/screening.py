@@ -1,0 +1,138 @@
+"""A person's decisions about candidates: screening, cards, and what is or is not one work."""
+
+from itertools import combinations
+
+import attrs
+from msgspec.structs import replace
+
+from ares_core.canonical import pretty, sha256
+from ares_core.ledger.state import State
+from ares_core.literature.commands import (
+    AcknowledgeRetraction,
+    MergeCandidates,
+    ScreenCandidates,
+    SetCard,
+    SplitCandidates,
+)
+from ares_core.literature.events import (
+    Card,
+    CardSet,
+    Linked,
+    Merged,
+    RetractionAcknowledged,
+    Screened,
+    Split,
+)
+from ares_core.literature.identifiers import title_id
+from ares_core.literature.intake import free_id, lapses
+from ares_core.literature.library import Library
+from ares_core.literature.listing import card_of
+from ares_core.literature.works import Candidate, Sighting, combined
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+
+
+def decide_screen(state: State, command: ScreenCandidates) -> list[Event]:
+    ids = tuple(each.id for each in state[Library].require_all(command.ids))
+    return [Screened(ids=ids, decision=command.decision, reason=command.reason)]
+
+
+def decide_card(state: State, command: SetCard) -> list[Event]:
+    candidate = state[Library].require(command.id)
+    if candidate.status != "included":
+        raise Refusal(
+            "not_included",
+            f"{candidate.id} is {candidate.status}, and only an included paper takes a card.",
+            f"Include it first: `ares lit screen {command.id} --include`.",
+        )
+    return [card_set(Card(id=candidate.id, **attrs.asdict(command.card, recurse=False)))]
+
+
+def card_set(card: Card) -> CardSet:
+    return CardSet(id=card.id, sha256=sha256(pretty(card)), card=card)
+
+
+def decide_acknowledge(state: State, command: AcknowledgeRetraction) -> list[Event]:
+    candidate = state[Library].require(command.id)
+    if not candidate.retraction:
+        raise Refusal(
+            "not_retracted",
+            f"{candidate.id} is not known to be retracted.",
+            f"To ask the registries again, run `ares lit verify {command.id}`.",
+        )
+    return [RetractionAcknowledged(id=candidate.id, reason=command.reason)]
+
+
+def decide_merge(state: State, command: MergeCandidates) -> list[Event]:
+    """The first keeps its id, key, decision and card, and takes another's where it has none."""
+    kept, *folded = every = state[Library].require_all(command.ids)
+    events: list[Event] = [Merged(id=c.id, into=kept.id, reason=command.reason) for c in folded]
+    if (decided := next((c for c in every if c.status != "new"), kept)) is not kept:
+        events.append(
+            Screened(
+                ids=(kept.id,),
+                decision="include" if decided.status == "included" else "exclude",
+                reason=decided.reason,
+                by=decided.decided_by,
+                at=decided.decided_at,
+            )
+        )
+    card = next(filter(None, (card_of(state, each.id) for each in every)), None)
+    if card and card.id != kept.id:
+        events.append(card_set(replace(card, id=kept.id)))
+    work = combined([sighting.work for each in every for sighting in each.sightings])
+    return events + lapses([(kept, work)])
+
+
+def decide_split(state: State, command: SplitCandidates) -> list[Event]:
+    """Afterwards, each name is of a different work. One name alone leaves its candidate."""
+    events: list[Event] = []
+    for at in range(len(command.ids) > 1, len(command.ids)):
+        library = state.after(events)[Library]
+        *earlier, whole = (library.require(name) for name in command.ids[: at + 1])
+        if not earlier or whole in earlier:
+            names = command.ids[at::-1]
+            name = next((name for name in names if _records_named(whole, name)), names[0])
+            events += _take_out(library, whole, name, command.reason)
+    named = state.after(events)[Library].require_all(command.ids)
+    pairs = tuple((a.id, b.id) for a, b in combinations(named, 2) if b.id not in a.distinct)
+    return events + [Linked(relation="distinct", pairs=pairs, reason=command.reason)] * bool(pairs)
+
+
+def _records_named(whole: Candidate, name: str) -> list[Sighting]:
+    """The records that `name` singles out, unless that is none or all of them."""
+
+    def is_named(sighting: Sighting) -> bool:
+        names = (sighting.id, sighting.key, *sighting.work.identifiers)
+        if name in whole.former_ids and name.startswith(title_id(sighting.work)):
+            return sighting is not whole.sightings[0]
+        return name in names and name != whole.id
+
+    found = list(filter(is_named, whole.sightings))
+    return found if len(found) < len(whole.sightings) else []
+
+
+def _take_out(library: Library, whole: Candidate, name: str, reason: str | None) -> list[Event]:
+    leaving = _records_named(whole, name)
+    if not leaving:
+        raise Refusal(
+            "nothing_to_split",
+            f"{name} does not single out a record that was folded into {whole.id}.",
+            f"`ares lit show {whole.id}` lists its records. Give the id or key of one.",
+        )
+    staying = [each for each in whole.sightings if each not in leaving]
+    keys = {each.key for each in leaving} - {each.key for each in staying}
+    held = {whole.id, *(id for each in staying for id in each.work.identifiers)}
+
+    def is_taken(id: str) -> bool:
+        holder = library.named(id)
+        return id in held or (holder is not None and holder.id != whole.id)
+
+    split = Split(
+        id=whole.id,
+        sightings=tuple(each.id for each in leaving),
+        keys=tuple(key for key in whole.keys if key in keys),
+        into=name if name in whole.former_ids else free_id(leaving[0].work, is_taken),
+        reason=reason,
+    )
+    return [split, *lapses([(whole, combined([each.work for each in staying]))])]

@@ -1,0 +1,171 @@
+"""Whether a reference is what a registry says it is.
+
+The title must be the same, word for word. What may differ is only what differs between true records
+of one work: markup, accents, a subtitle, the way names are written, and online versus print year.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+from rapidfuzz import fuzz
+
+from ares_core.literature.identifiers import arxiv_year, is_arxiv_id, is_doi, subject_of
+from ares_core.literature.likeness import main_titles, people, squashed, strangers
+from ares_core.literature.works import Field, Outcome, Registered, Verification, Work
+
+_INDEXED_KINDS = (None, "article", "conference", "preprint")
+_YEARS_TO_PUBLICATION = 3
+
+
+class Finding(NamedTuple):
+    """What the services said about one work. With no record and no error, none of them has it."""
+
+    record: Registered | None = None
+    via: str | None = None
+    error: str | None = None
+    notes: tuple[str, ...] = ()
+    elsewhere: str | None = None
+    """The agency that has the DOI, when it is one whose records ares cannot read."""
+    is_late: bool = False
+    """Whether the command ran out of time before it had an answer."""
+
+
+def syntax_of(work: Work) -> Literal["ok", "bad", "none"]:
+    if work.doi:
+        return "ok" if is_doi(work.doi) else "bad"
+    if work.arxiv_id:
+        return "ok" if is_arxiv_id(work.arxiv_id) else "bad"
+    return "none"
+
+
+def verification_of(work: Work, finding: Finding, now: str) -> Verification:
+    record, syntax = finding.record, syntax_of(work)
+    differs = differences(work, record) if record else ()
+    # Many real books, reports and web pages are in no index.
+    is_listed = syntax != "none" or (work.kind in _INDEXED_KINDS and bool(work.title))
+    is_absent = is_listed and not (finding.error or finding.elsewhere or syntax == "bad")
+    if record is None:
+        match: Literal["yes", "partial", "no", "unknown"] = "unknown"
+    elif "title" in differs and _title_ratio(work, record) < 60:
+        match = "no"
+    else:
+        match = "partial" if differs else "yes"
+    return Verification(
+        syntax=syntax,
+        checked_at=now,
+        exists="yes" if record else "no" if is_absent else "unknown",
+        match=match,
+        via=finding.via or finding.elsewhere,
+        registry=replace(record, abstract=None) if record else None,
+        error=finding.error,
+        subject=subject_of(work),
+        differs=differs,
+        retraction=record.retraction if record and match != "no" else None,
+        notes=finding.notes,
+    )
+
+
+def outcome_of(verification: Verification) -> Outcome:
+    if verification.retraction:
+        return "retracted"
+    if verification.exists == "yes":
+        return "verified" if verification.verified else "mismatched"
+    if verification.exists == "no" or verification.syntax == "bad":
+        return "missing"
+    return "unknown" if verification.error else "unverifiable"
+
+
+def differences(work: Work, record: Registered) -> tuple[Field, ...]:
+    checks: dict[Field, bool] = {
+        "title": _same_title(work.title, record),
+        "authors": _same_authors(work, record),
+        "year": _same_year(work, record),
+    }
+    return tuple(field for field, is_same in checks.items() if not is_same)
+
+
+def best_hit(work: Work, hits: Iterable[Registered]) -> Registered | None:
+    """The search hit that `work` means, if any. A search nearly always returns something."""
+
+    def is_meant(hit: Registered) -> bool:
+        cited, listed = people(work.authors), people(hit.authors)
+        shares_author = strangers(cited, listed) < len(cited)
+        if not _same_title(work.title, hit):
+            return shares_author and _title_ratio(work, hit) >= 90
+        if cited and listed:
+            return shares_author or len(squashed(work.title)) >= 30
+        return bool(work.authors) and work.authors == hit.authors
+
+    return min(filter(is_meant, hits), key=lambda hit: len(differences(work, hit)), default=None)
+
+
+def explanation(work: Work, verification: Verification) -> str:
+    """What a person needs to know of a result, in a line."""
+    record, outcome = verification.registry, outcome_of(verification)
+    if record and outcome in ("mismatched", "retracted"):
+        values = {
+            "title": repr(record.as_work().title),
+            "authors": "; ".join(record.authors[:6]) + "; ..." * (len(record.authors) > 6),
+            "year": f"{record.year}, not {work.year}",
+        }
+        facts = [
+            f"{field}: {verification.via} has {values[field]}" for field in verification.differs
+        ]
+        return ". ".join(filter(None, (verification.retraction, *facts)))
+    if verification.syntax == "bad":
+        return f"{work.doi or work.arxiv_id} is not a well-formed identifier"
+    return {
+        "verified": "; ".join(
+            filter(None, (record.concern if record else None, *verification.notes))
+        ),
+        "missing": f"no registry has {work.doi or work.arxiv_id}"
+        if work.identifiers
+        else "no service has this title by these authors",
+        "unknown": verification.error or "",
+        "unverifiable": f"its DOI is registered with {verification.via}, which ares cannot read"
+        if verification.via
+        else "it has no identifier, and is of a kind that the services may not list",
+    }.get(outcome, "")
+
+
+def _same_title(title: str, record: Registered) -> bool:
+    cited = squashed(title)
+    for known in (record.title, *record.other_titles):
+        whole = f"{known}: {record.subtitle}" if record.subtitle else known
+        if cited and cited in (squashed(whole), *main_titles(whole)):
+            return True
+        # A registry may lack the subtitle. One that has a subtitle rules out any other.
+        if not main_titles(whole) and squashed(known) in main_titles(title):
+            return True
+    return False
+
+
+def _title_ratio(work: Work, record: Registered) -> float:
+    titles = (record.title, record.as_work().title)
+    return max(fuzz.ratio(squashed(work.title), squashed(title)) for title in titles)
+
+
+def _same_authors(work: Work, record: Registered) -> bool:
+    """A citation may shorten the list, and in a long one a name may be mangled."""
+    cited, listed = people(work.authors), people(record.authors)
+    if not cited or not listed or _in_latin(work) != _in_latin(record):
+        return True
+    if len(record.authors) in (100, 101):  # Where some services cut a list off.
+        cited = cited[:90]
+    return strangers(cited, listed) <= len(cited) // 10
+
+
+def _in_latin(work: Work) -> bool:
+    return any(person.family.isascii() for person in people(work.authors))
+
+
+def _same_year(work: Work, record: Registered) -> bool:
+    years = [year for year in (record.year, *record.other_years) if year]
+    if not work.year or not years:
+        return True
+    if work.arxiv_id and is_arxiv_id(work.arxiv_id) and work.year == arxiv_year(work.arxiv_id):
+        return True
+    is_published_since = record.kind == "preprint" and work.kind in ("article", "conference")
+    latest = _YEARS_TO_PUBLICATION if is_published_since and work.venue else 1
+    return any(-1 <= work.year - year <= latest for year in years)

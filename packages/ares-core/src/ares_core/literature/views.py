@@ -1,0 +1,264 @@
+"""The answers of the literature's commands."""
+
+from typing import Any
+
+from ares_core.gates.state import GateState
+from ares_core.literature.citations import CitationCheck
+from ares_core.literature.events import Card, Decision, SourceOutcome, WatchRow
+from ares_core.literature.formats.entries import Broken
+from ares_core.literature.summary import Flow
+from ares_core.literature.works import Field, Outcome, Sighting, Status, Verification, Work
+from ares_core.records import Actor, Record, Result
+
+
+class ScopeResult(Record, frozen=True, kw_only=True):
+    scope: dict[str, Any]
+    sha256: str
+    changed: bool
+    gate: GateState
+
+
+class RoundResult(Result, frozen=True, kw_only=True):
+    query: str
+    sources: tuple[SourceOutcome, ...]
+    added: int
+    merged: int
+    dropped: int
+    linked: int
+    candidates: int
+
+    def failed(self) -> bool:
+        return bool(self.sources) and not any(each.ok or each.returned for each in self.sources)
+
+
+class Expansion(RoundResult, frozen=True, kw_only=True):
+    papers: int
+    """How many included papers had a list followed."""
+    remaining: int
+    """How many have one left, for another call."""
+    out_of_scope: int
+    notes: tuple[str, ...]
+
+
+class Renamed(Record, frozen=True, kw_only=True):
+    key: str
+    to: str
+
+
+class ImportResult(Record, frozen=True, kw_only=True):
+    read: int
+    added: int
+    merged: int
+    corrected: int
+    """Those of `merged` that replaced what the same file said before."""
+    linked: int
+    candidates: int
+    files: tuple[SourceOutcome, ...]
+    renamed: tuple[Renamed, ...]
+    skipped: tuple[Broken, ...]
+
+
+class VerifySummary(Record, frozen=True, kw_only=True):
+    syntax: str
+    exists: str
+    match: str
+    differs: tuple[Field, ...] = ()
+
+
+class CandidateSummary(Record, frozen=True, kw_only=True):
+    id: str
+    title: str
+    authors: tuple[str, ...]
+    year: int | None = None
+    venue: str | None = None
+    sources: tuple[str, ...]
+    status: Status
+    reason: str | None = None
+    citekey: str | None = None
+    duplicates: tuple[str, ...] = ()
+    verified: bool
+    verify: VerifySummary | None = None
+    abstract: str | None = None
+    doi: str | None = None
+    arxiv_id: str | None = None
+    aliases: tuple[str, ...]
+    versions: tuple[str, ...] = ()
+    retracted: bool = False
+    score: float | None = None
+
+
+class CandidatePage(Record, frozen=True, kw_only=True):
+    total: int
+    candidates: tuple[CandidateSummary, ...]
+    offset: int
+    limit: int
+    remaining: int
+
+
+class AddResult(RoundResult, frozen=True, kw_only=True):
+    papers: tuple[CandidateSummary, ...]
+
+
+class CandidateDetail(Record, frozen=True, kw_only=True):
+    candidate: CandidateSummary
+    work: Work
+    records: tuple[Sighting, ...]
+    verify: Verification | None = None
+    verdict: str | None = None
+    acknowledged: str | None = None
+    card: Card | None = None
+
+
+class Regrouped(Record, frozen=True, kw_only=True):
+    candidates: tuple[CandidateSummary, ...]
+
+
+class ScreenResult(Record, frozen=True, kw_only=True):
+    decision: Decision
+    ids: tuple[str, ...]
+    gate: GateState
+
+
+class CardResult(Record, frozen=True, kw_only=True):
+    id: str
+    path: str
+
+
+class Verdict(Verification, frozen=True, kw_only=True):
+    id: str
+    outcome: Outcome
+    explanation: str
+
+
+class VerifyResult(Record, frozen=True, kw_only=True):
+    checked: int
+    verified: int
+    not_found: int
+    unknown: int
+    mismatched: int
+    no_identifier: int
+    remaining: int
+    final: int
+    """Included papers that are not verified, and that asking again would not change."""
+    retracted: int
+    results: tuple[Verdict, ...]
+
+
+class Omission(Record, frozen=True, kw_only=True):
+    id: str
+    verify: str
+
+
+class BibResult(Record, frozen=True, kw_only=True):
+    path: str
+    entries: int
+    sha256: str
+    new_keys: int
+    not_in_bib: tuple[Omission, ...]
+
+
+class Exported(Record, frozen=True, kw_only=True):
+    format: str
+    entries: int
+    path: str
+    kept: tuple[str, ...] = ()
+    """Notes that were edited, and so were left as they are."""
+
+
+class Objection(Record, frozen=True, kw_only=True):
+    key: str
+    file: str
+    line: int
+    problem: str
+
+
+class DraftCheck(CitationCheck, frozen=True, kw_only=True):
+    draft: str
+    files: tuple[str, ...]
+    findings: tuple[Objection, ...]
+
+
+class EntryVerdict(Verdict, frozen=True, kw_only=True):
+    key: str
+    line: int
+    title: str
+    acknowledged: str | None = None
+
+
+class BibCheck(Result, frozen=True, kw_only=True):
+    file: str
+    ok: bool
+    entries: int
+    verified: int
+    missing: int
+    mismatched: int
+    retracted: int
+    unknown: int
+    unverifiable: int
+    broken: tuple[Broken, ...]
+    results: tuple[EntryVerdict, ...]
+
+    def failed(self) -> bool:
+        return not self.ok
+
+
+class RoundYield(Record, frozen=True, kw_only=True):
+    round: int
+    kind: str
+    query: str
+    at: str
+    complete: bool
+    """Whether every source answered, and nothing was dropped."""
+    found: int
+    added: int
+    included: int
+    unscreened: int
+
+
+class SourceYield(Record, frozen=True, kw_only=True):
+    source: str
+    candidates: int
+    only_here: int
+    included: int
+    included_only_here: int
+
+
+class Coverage(Record, frozen=True, kw_only=True):
+    flow: Flow
+    saturated: bool
+    why: str
+    rounds: tuple[RoundYield, ...]
+    sources: tuple[SourceYield, ...]
+    exclusions: tuple[tuple[str, int], ...]
+    """Each reason for exclusion and how often it was given, commonest first."""
+
+
+class WatchResult(Record, frozen=True, kw_only=True):
+    config: dict[str, Any]
+    changed: bool
+
+
+class WatchStarted(Record, frozen=True, kw_only=True):
+    started: bool
+    config_sha256: str
+
+
+class WatchPass(Result, frozen=True, kw_only=True):
+    config_sha256: str
+    queries: tuple[WatchRow, ...]
+    added: int
+    added_ids: tuple[str, ...]
+    added_ids_total: int
+    ok: bool
+    cause: str | None = None
+    at: str
+    actor: Actor
+
+    def failed(self) -> bool:
+        return not self.ok
+
+
+class WatchView(Record, frozen=True, kw_only=True):
+    config: dict[str, Any] | None
+    runs: tuple[WatchPass, ...]
+    new_candidates: CandidatePage

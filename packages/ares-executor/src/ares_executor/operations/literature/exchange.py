@@ -1,0 +1,160 @@
+"""The user's own files: bibliographies in and out, and drafts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from ares_core.ledger.state import State
+from ares_core.literature import citations, commands, views
+from ares_core.literature.events import Imported, SourceOutcome
+from ares_core.literature.formats.reading import MAX_FILE_BYTES, Bibliography, read_bibliography
+from ares_core.literature.tally import Tally
+from ares_core.records import Event
+from ares_core.refusal import Refusal, listing
+from ares_executor.folder.files import PRIVATE, read_if_present, write_whole
+from ares_executor.folder.ledger import HEAD, LEDGER
+from ares_executor.folder.store import files_of
+from ares_executor.operations.literature.gates import admitted, commit_in_scope
+from ares_executor.session import Session
+
+_MAX_DRAFT_BYTES = 64 * 2**20
+_LATEX = (".tex", ".ltx", ".latex")
+_PART_OF_TEX = ("glyphtounicode", "epsf", "xy", "pdfcolor")
+
+
+def bibliography_at(path: Path) -> Bibliography:
+    with path.expanduser().open("rb") as file:
+        return read_bibliography(file.read(MAX_FILE_BYTES + 1), str(path))
+
+
+def import_library(session: Session, command: commands.ImportLibrary) -> views.ImportResult:
+    from ares_core.literature.collecting import Collection
+    from ares_core.literature.intake import FILE, Incoming
+
+    if command.include:
+        admitted(session)
+    read = [(FILE + path.name, bibliography_at(path)) for path in command.files]
+    broken = tuple(each for _, file in read for each in file.broken)
+    if broken and not command.skip_broken:
+        raise Refusal(
+            "broken_entries",
+            f"Nothing was imported, since these entries cannot be read: {listing(broken)}.",
+            "Correct them, or import the others with `--skip-broken`.",
+        )
+    records = [Incoming(name, each.work, each.key) for name, file in read for each in file.entries]
+    files = [SourceOutcome(source=name, ok=True, returned=len(f.entries)) for name, f in read]
+    names = listing(path.name for path in command.files)
+    collection = Collection(session.state, records, scope=None)
+
+    def decide(state: State) -> list[Event]:
+        counted, *news = collection.decide(state, Imported, names, files)
+        included = collection.inclusion(state, f"imported from {names}") if command.include else []
+        return ([counted, *news] if news else []) + included
+
+    if command.include:
+        commit_in_scope(session, decide)
+    else:
+        session.commit(decide)
+    intake = collection.intake
+    return views.ImportResult(
+        read=len(records),
+        added=len(intake.added),
+        merged=intake.merged,
+        corrected=intake.corrected,
+        linked=intake.linked,
+        candidates=session.state[Tally].candidates,
+        files=tuple(files),
+        renamed=tuple(views.Renamed(key=key, to=to) for key, to in intake.renamed),
+        skipped=broken,
+    )
+
+
+def export_library(session: Session, command: commands.ExportLibrary) -> views.Exported:
+    from ares_core.literature import exporting
+
+    format, out = exporting.format_of(command), command.out.expanduser().resolve()
+    candidates, kept = exporting.chosen(session.state, command), []
+    _require_not_ares_own(session, out)
+    if format == "markdown":
+        for name, note in exporting.export_notes(session.state, candidates):
+            found = read_if_present(out / name)
+            if found is None or command.force or exporting.is_unedited_note(found):
+                write_whole(out / name, note)
+            else:
+                kept.append(name)
+    else:
+        content = exporting.export_file(candidates, format)
+        if not command.force and read_if_present(out) not in (None, content):
+            raise Refusal("file_exists", f"{out} exists.", "Choose another, or add `--force`.")
+        write_whole(out, content)
+    return views.Exported(format=format, entries=len(candidates), path=str(out), kept=tuple(kept))
+
+
+def _require_not_ares_own(session: Session, out: Path) -> None:
+    if out.is_relative_to(session.root):
+        path = out.relative_to(session.root).as_posix()
+        written = (file.path for file in files_of(session.state.entries()))
+        if path in (LEDGER, HEAD, *written) or path.partition("/")[0] == PRIVATE:
+            raise Refusal("file_exists", f"{path} is part of the study.", "Choose another path.")
+
+
+def check_citations(session: Session, command: commands.CheckCitations) -> views.DraftCheck:
+    draft, state = command.draft.expanduser().resolve(), session.state
+    is_latex = draft.suffix.lower() in _LATEX
+    texts = _with_inputs(draft) if is_latex else {draft: _draft_text(draft)}
+    cited = [
+        (citation.key, path, line)
+        for path, text in texts.items()
+        for citation, line in citations.located(text, is_latex=is_latex)
+    ]
+    findings = (
+        views.Objection(key=key, file=str(path), line=line, problem=problem)
+        for key, path, line in cited
+        if (problem := citations.objection(state, key))
+    )
+    return views.DraftCheck(
+        **asdict(citations.check_citations(state, (key for key, _, _ in cited))),
+        draft=str(draft),
+        files=tuple(map(str, texts)),
+        findings=tuple(findings),
+    )
+
+
+def _with_inputs(main: Path) -> dict[Path, str]:
+    texts, pending = {}, [main]
+    while pending:
+        if (path := pending.pop(0)) not in texts:
+            texts[path] = _draft_text(path)
+            pending += _inputs(texts[path], path, main)
+    return texts
+
+
+def _inputs(text: str, path: Path, main: Path) -> Iterator[Path]:
+    """A file that is not found could hold any citation, so the check cannot pass without it."""
+    for name in citations.latex_inputs(text):
+        places = (
+            base / file for base in (main.parent, path.parent) for file in (f"{name}.tex", name)
+        )
+        if found := next((place for place in places if place.is_file()), None):
+            yield found.resolve()
+        elif "#" not in name and name not in _PART_OF_TEX:
+            raise Refusal(
+                "input_missing",
+                f"{path} reads {name}, which is not there, so its citations cannot be checked.",
+                "Correct the path, create the file, or comment the line out.",
+            )
+
+
+def _draft_text(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(_MAX_DRAFT_BYTES + 1)
+    if len(content) > _MAX_DRAFT_BYTES:
+        raise Refusal("bad_draft", f"{path} is larger than 64 MiB.", "Check that it is the draft.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise Refusal("bad_draft", f"{path} is not UTF-8 text.", "Save it as Markdown or LaTeX.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,124 @@
+"""Finding papers: by words, and by identifier."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from ares_core.gates.decisions import pass_gate
+from ares_core.inputs.fields import Invalid
+from ares_core.ledger.state import State
+from ares_core.literature import commands, views
+from ares_core.literature.collecting import Collection, round_result
+from ares_core.literature.events import Added, Searched, SourceOutcome
+from ares_core.literature.identifiers import work_named
+from ares_core.literature.intake import Incoming, Intake
+from ares_core.literature.library import Library
+from ares_core.literature.listing import summary
+from ares_core.literature.verification import Finding
+from ares_core.literature.works import Work
+from ares_core.records import Event
+from ares_core.refusal import Refusal, listing
+from ares_executor.loops import run_to_end
+from ares_executor.operations.literature.gates import admitted
+from ares_executor.services.clients import Harvest, connect
+from ares_executor.services.queries import Query, terms
+from ares_executor.services.registries import by_identifier
+from ares_executor.session import Session
+
+
+def search(session: Session, command: commands.SearchLiterature) -> views.RoundResult:
+    query = query_of(session, command.query, command.limit, command.year_from)
+
+    async def ask() -> list[Harvest]:
+        async with connect(refresh=command.refresh, seconds=command.seconds) as services:
+            return await services.search(command.source, query)
+
+    harvests = run_to_end(ask())
+    intake = record_search(session, command.query, harvests)
+    return round_result(session.state, command.query, outcomes_of(harvests), intake)
+
+
+def query_of(session: Session, text: str, limit: int, year_from: int | None) -> Query:
+    years = admitted(session).scope.years(year_from)
+    if not terms(text):
+        raise Invalid("query", "must have a word in it")
+    return Query(text, limit, *years)
+
+
+def record_search(session: Session, query: str, harvests: Sequence[Harvest]) -> Intake:
+    gate = admitted(session)
+    records = (Incoming(each.source, work) for each in harvests for work in each.works)
+    collection = Collection(session.refresh(), records, gate.scope)
+    was_answered = any(each.works or not each.error for each in harvests)
+
+    def decide(state: State) -> list[Event]:
+        approval = pass_gate(state, gate) * was_answered
+        return approval + collection.decide(state, Searched, query, outcomes_of(harvests))
+
+    session.commit(decide)
+    return collection.intake
+
+
+def outcomes_of(harvests: Sequence[Harvest]) -> tuple[SourceOutcome, ...]:
+    """One for each source, which fails if any of its lists did."""
+    outcomes = []
+    for source in dict.fromkeys(each.source for each in harvests):
+        own = [each for each in harvests if each.source == source]
+        error = next((str(each.error) for each in own if each.error), None)
+        returned = sum(len(each.works) for each in own)
+        outcomes.append(SourceOutcome(source=source, ok=not error, returned=returned, error=error))
+    return tuple(outcomes)
+
+
+def add(session: Session, command: commands.AddPapers) -> views.AddResult:
+    state, wanted = session.state, [_named(text) for text in command.ids]
+
+    async def ask() -> list[Finding]:
+        async with connect(seconds=command.seconds) as services:
+            return await by_identifier(services, wanted)
+
+    records = [
+        _registered(text, finding)
+        for text, finding in zip(command.ids, run_to_end(ask()), strict=True)
+    ]
+    counts = Counter(record.source for record in records)
+    sources = [SourceOutcome(source=name, ok=True, returned=n) for name, n in counts.items()]
+    collection, query = Collection(state, records, scope=None), listing(command.ids, 3)
+
+    def decide(state: State) -> list[Event]:
+        counted, *news = collection.decide(state, Added, query, sources)
+        return [counted, *news] if news else []
+
+    session.commit(decide)
+    papers = session.state[Library].require_all(filter(None, collection.intake.homes))
+    result = round_result(session.state, query, sources, collection.intake)
+    return views.AddResult(**asdict(result), papers=tuple(map(summary, papers)))
+
+
+def _named(text: str) -> Work:
+    if work := work_named(text):
+        return work
+    raise Invalid(
+        "ids",
+        f"must each be or hold a DOI or an arXiv id, and {text!r} does not",
+        "Find the paper's DOI, or import an entry for it with `ares lit import`.",
+    )
+
+
+def _registered(text: str, finding: Finding) -> Incoming:
+    """The registry's record leads, which is how a wrong record from a search is put right."""
+    if finding.record and finding.via:
+        return Incoming(finding.via, finding.record.as_work(), leads=True)
+    if finding.error:
+        raise Refusal(
+            "service_unavailable",
+            f"Nothing was added, since {text} could not be looked up ({finding.error}).",
+            "Try again later.",
+        )
+    cause = f"is registered with {finding.elsewhere}" if finding.elsewhere else "was not found"
+    raise Refusal(
+        "not_registered",
+        f"Nothing was added, since {text} {cause}. ares reads Crossref, DataCite and arXiv.",
+        "Check the identifier, or import an entry for it with `ares lit import`.",
+    )

@@ -1,0 +1,80 @@
+"""Verifying a study's papers, or a file's. Each batch is kept as it ends, so a call resumes."""
+
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
+
+from ares_core.literature import checking
+from ares_core.literature.commands import CheckBibliography, VerifyCandidates
+from ares_core.literature.verification import Finding, verification_of
+from ares_core.literature.views import BibCheck, Verdict, VerifyResult
+from ares_core.literature.works import Verification, Work
+from ares_core.records import Progress
+from ares_executor.folder.store import now
+from ares_executor.loops import run_to_end
+from ares_executor.operations.literature.exchange import bibliography_at
+from ares_executor.operations.literature.gates import admitted, commit_in_scope
+from ares_executor.services.clients import Services, connect
+from ares_executor.services.registries import look_up
+from ares_executor.session import Caller, Session
+
+# Each is what the slowest service needed gets through in about ten seconds.
+_BATCH_SIZES = {"doi": 200, "arxiv": 60, "title": 4}
+
+
+def verify(session: Session, command: VerifyCandidates) -> VerifyResult:
+    admitted(session)
+    due = checking.due(session.state, command, now())
+    works, sources = [each.work for each in due], [each.sources for each in due]
+    verdicts: dict[int, Verdict] = {}
+
+    async def check() -> None:
+        refresh = bool(command.ids) or command.recheck is not None
+        async with connect(refresh=refresh, seconds=command.seconds) as services:
+            async for findings in _in_batches(session, services, works, sources):
+                results = {
+                    at: verification_of(works[at], finding, now())
+                    for at, finding in findings.items()
+                    if not finding.is_late
+                }
+                checked = {due[at].id: (works[at], result) for at, result in results.items()}
+                commit_in_scope(session, partial(checking.decide_checked, results=checked))
+                for at, result in results.items():
+                    verdicts[at] = checking.verdict_of(due[at].id, works[at], result)
+                if len(results) < len(findings):
+                    return
+
+    run_to_end(check())
+    in_order = [verdicts[at] for at in sorted(verdicts)]
+    return checking.verify_result(session.state, in_order, remaining=len(due) - len(verdicts))
+
+
+def check_bibliography(caller: Caller, command: CheckBibliography) -> BibCheck:
+    read = bibliography_at(command.file)
+    checking.acknowledgements(command, read)
+    works = [entry.work for entry in read.entries]
+
+    async def check() -> dict[int, Verification]:
+        async with connect(refresh=command.refresh, seconds=command.seconds) as services:
+            return {
+                at: verification_of(works[at], finding, now())
+                async for findings in _in_batches(caller, services, works, [()] * len(works))
+                for at, finding in findings.items()
+            }
+
+    return checking.bib_check(command, read, run_to_end(check()))
+
+
+async def _in_batches(
+    caller: Caller, services: Services, works: Sequence[Work], sources: Sequence[Sequence[str]]
+) -> AsyncIterator[dict[int, Finding]]:
+    """Findings by each work's place in `works`."""
+    schemes = ["doi" if work.doi else "arxiv" if work.arxiv_id else "title" for work in works]
+    done = 0
+    for scheme, size in _BATCH_SIZES.items():
+        places = [at for at, each in enumerate(schemes) if each == scheme]
+        for start in range(0, len(places), size):
+            caller.report(Progress(message="Asking the registries", done=done, total=len(works)))
+            batch = places[start : start + size]
+            found = await look_up(services, [works[i] for i in batch], [sources[i] for i in batch])
+            done += len(batch)
+            yield dict(zip(batch, found, strict=True))

@@ -1,0 +1,158 @@
+"""Watch passes. One runs at a time, and other commands go on beside it."""
+
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import portalocker
+
+from ares_core.canonical import sha256
+from ares_core.inputs.structuring import unstructure
+from ares_core.literature import commands, views, watching
+from ares_core.literature.commands import DEFAULT_SEARCH_LIMIT
+from ares_core.literature.events import WatchError, WatchRow
+from ares_core.literature.rounds import Rounds
+from ares_core.literature.tally import WATCH, Tally
+from ares_core.records import Actor, Progress
+from ares_core.refusal import Refusal
+from ares_executor import Study
+from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
+from ares_executor.loops import run_to_end
+from ares_executor.operations.literature.curation import restore
+from ares_executor.session import Session
+
+
+def set_watch(session: Session, command: commands.SetWatch) -> views.WatchResult:
+    found = read_if_present(session.root / WATCH)
+    on_disk = None if found is None else found.decode(errors="replace")
+    is_edited = on_disk != session.state[Tally].watch
+    events = session.commit(lambda state: watching.decide_watch(state, command.watch, on_disk))
+    if found and is_edited:
+        write_whole(aside_path(session.root, WATCH), found)
+    restore(session, WATCH, session.state[Tally].watch or "")
+    return views.WatchResult(config=unstructure(command.watch), changed=bool(events))
+
+
+def show_watch(session: Session, command: commands.ShowWatch) -> views.WatchView:
+    return watching.watch_view(session.state, session.read_text(WATCH))
+
+
+def run_watch(session: Session, command: commands.RunWatch) -> views.WatchPass | views.WatchStarted:
+    text = session.read_text(WATCH)
+    watch_pass = _Pass(session, text)
+    with _sole_pass(session.root) as lock:
+        session.commit(lambda state: watching.record_watch(state, watch_pass.text))
+        if not command.detach:
+            return watch_pass.run()
+        _run_detached(session, watch_pass.text, lock)
+    return views.WatchStarted(started=True, config_sha256=sha256(watch_pass.text))
+
+
+class _Pass:
+    """Building one refuses whatever would stop it before its first search."""
+
+    def __init__(self, session: Session, text: str | None) -> None:
+        from ares_executor.operations.literature.searching import query_of
+        from ares_executor.services.settings import endpoints
+
+        endpoints()
+        self.text, self._session = text or "", session
+        self._queries = [
+            (
+                each,
+                query_of(session, each.query, each.limit or DEFAULT_SEARCH_LIMIT, each.year_from),
+            )
+            for each in watching.read_watch(text).queries
+        ]
+        self._rows: list[WatchRow] = []
+        self._added: list[str] = []
+
+    def run(self) -> views.WatchPass:
+        """A pass that breaks off is recorded too, since nobody may be watching it."""
+        cause: str | None = "internal"
+        try:
+            run_to_end(self._search())
+            cause = None
+        except KeyboardInterrupt:
+            cause = "terminated"
+            raise
+        except (Refusal, OSError) as fault:
+            cause = fault.code if isinstance(fault, Refusal) else "filesystem"
+            raise
+        finally:
+            self._session.commit(
+                lambda state: [watching.watch_ran(state, self.text, self._rows, self._added, cause)]
+            )
+        state = self._session.state
+        return watching.pass_of(state.entry_at(state[Rounds].passes[-1]))
+
+    async def _search(self) -> None:
+        from ares_executor.operations.literature.searching import outcomes_of, record_search
+        from ares_executor.services.clients import connect
+
+        async with connect(refresh=True) as services:
+            for done, (saved, query) in enumerate(self._queries):
+                self._session.report(
+                    Progress(message=saved.id, done=done, total=len(self._queries))
+                )
+                harvests = await services.search(saved.source or "all", query)
+                intake = record_search(self._session, saved.query, harvests)
+                errors = (each.error for each in harvests if each.error)
+                self._added += intake.added
+                self._rows.append(
+                    WatchRow(
+                        id=saved.id,
+                        added=len(intake.added),
+                        merged=intake.merged,
+                        dropped=intake.dropped,
+                        linked=intake.linked,
+                        sources=outcomes_of(harvests),
+                        errors=tuple(WatchError(host=e.host, status=e.status) for e in errors),
+                    )
+                )
+
+
+@contextmanager
+def _sole_pass(root: Path) -> Iterator[IO[bytes]]:
+    """The lock lasts while any process has the file open, and so dies with the pass."""
+    (folder := root / PRIVATE / "cache").mkdir(parents=True, exist_ok=True)
+    with (folder / "watch.lock").open("ab") as file:
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked:
+            raise Refusal(
+                "watch_running",
+                "A watch pass is running in this study.",
+                "Wait for its outcome in `ares watch show`.",
+            ) from None
+        yield file
+
+
+def _run_detached(session: Session, text: str, lock: IO[bytes]) -> None:
+    """In a process of its own, which takes the lock along and outlives its sender."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(session.root)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=lock,
+        cwd="/",
+        start_new_session=True,
+    )
+    order = msgspec.json.encode((session.actor, text))
+    assert process.stdin
+    with process.stdin:
+        process.stdin.write(order)
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sender, config = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[Actor, str])
+    with Study.open(sys.argv[1], sender).session() as own_session:
+        _Pass(own_session, config).run()

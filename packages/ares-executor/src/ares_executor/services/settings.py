@@ -1,0 +1,75 @@
+"""Where the services are and how they may be asked. The environment is read here alone."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ares_core import __version__
+from ares_core.refusal import Refusal
+
+# The base address, the seconds between requests, and the key's variable, header and form.
+_SERVICES = {
+    "openalex": ("https://api.openalex.org", 0.1, ("OPENALEX_API_KEY", "Authorization", "Bearer ")),
+    "s2": ("https://api.semanticscholar.org/graph/v1", 1.1, ("S2_API_KEY", "x-api-key", "")),
+    "arxiv": ("https://export.arxiv.org/api/query", 3.1, None),
+    "crossref": ("https://api.crossref.org", 1.05, None),
+    "datacite": ("https://api.datacite.org", 0.6, None),
+}
+
+
+class Endpoint(NamedTuple):
+    name: str
+    base: str
+    headers: dict[str, str]
+    interval: float
+    is_pace_fixed: bool
+    """Whether the user chose the interval, which then outranks what the service announces."""
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base).hostname or ""
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.name})"  # The headers hold a key.
+
+
+def endpoints() -> dict[str, Endpoint]:
+    return {name: _endpoint(name) for name in _SERVICES}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ares" / "services"
+
+
+def _endpoint(name: str) -> Endpoint:
+    base, interval, key = _SERVICES[name]
+    email = _variable("ARES_CONTACT_EMAIL")
+    headers = {
+        "User-Agent": f"ares/{__version__}" + (f" (mailto:{email})" if email else ""),
+        "Accept": "application/atom+xml" if name == "arxiv" else "application/json",
+    }
+    if key and (secret := _variable(key[0])):
+        headers[key[1]] = key[2] + secret
+    address, pace = f"ARES_{name.upper()}_URL", f"ARES_{name.upper()}_INTERVAL"
+    base = (_variable(address) or base).rstrip("/")
+    try:
+        parts = urlsplit(base)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError
+    except ValueError:
+        raise _bad_setting(address, "an http or https address") from None
+    if (chosen := _variable(pace)) and not chosen.replace(".", "", 1).isdigit():
+        raise _bad_setting(pace, "a number of seconds")
+    return Endpoint(name, base, headers, float(chosen or interval), bool(chosen))
+
+
+def _variable(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise _bad_setting(name, "one line of ASCII text")
+    return value
+
+
+def _bad_setting(name: str, wanted: str) -> Refusal:
+    return Refusal("bad_setting", f"{name} must be {wanted}.", "Correct it or unset it.")

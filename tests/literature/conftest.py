@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.services import Services
+from support.survey import Survey
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def services(monkeypatch):
+    """Every test here points all five clients at loopback, and must keep to the services' rules."""
+    services = Services()
+    for name in ("OPENALEX_API_KEY", "S2_API_KEY", "ARES_CONTACT_EMAIL"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in services.environment.items():
+        monkeypatch.setenv(name, value)
+    yield services
+    services.close()
+    assert services.violations == []
+
+
+@pytest.fixture
+def survey(tmp_path):
+    return Survey(tmp_path)
+
+
+@pytest.fixture
+def shared():
+    def path_of(name):
+        if not SHARED.is_dir() or not ((SHARED / name).exists() or os.environ.get("CI")):
+            pytest.skip(f"shared/data/{name} is not here")
+        return SHARED / name
+
+    return path_of

@@ -1,0 +1,163 @@
+import csv
+
+import pybtex.database
+import pytest
+import rispy
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from ares_core.canonical import pretty
+from ares_core.literature.formats.bibtex_writer import bibtex_entry
+from ares_core.literature.formats.csl import csl_item
+from ares_core.literature.formats.reading import read_bibliography
+from ares_core.literature.formats.ris import ris_record
+from ares_core.literature.identifiers import work_named
+from ares_core.refusal import Refusal
+from support.survey import work
+
+BIBTEX = r"""@string{jt = "Journal of Tests"}
+% @article{old, title = {Commented out}}
+@Article{DBLP:a/b,
+  Author = {R{\'{e}}mi M{\"u}ller and Garc\'{\i}a, Ana and {Barnes and Noble}},
+  title = {The {DNA} of 50% of cases: $\alpha$ \& \textsc{Omega}},
+  journal = jt # { Letters}, year = 2020, doi = {https://doi.org/10.1000/A\_B},
+  keywords = {one}, keywords = {two}
+}
+@misc{DBLP:a/b, title = "Second", journal = {arXiv preprint arXiv:1810.04805v2}}
+"""
+RIS = "TY  - JOUR\nT1  - A long\n  title\nA1  - Okafor, Ada\nY1  - 2001///\nER  - \n\n" * 2
+CSL = '[{"id": 7, "title": "<i>E. coli</i>", "issued": {"date-parts": [["2015", 8]]}}]'
+
+
+def read(text, name="file"):
+    return read_bibliography(text.encode(), name)
+
+
+def test_bibtex_loses_nothing():
+    (first, second), broken = read(BIBTEX)
+    assert (first.key, first.line, second.key, broken) == ("DBLP:a/b", 3, "DBLP:a/b", [])
+    assert first.work.authors == ("Rémi Müller", "García, Ana", "Barnes and Noble")
+    assert first.work.title == "The DNA of 50% of cases: \u03b1 & Omega"
+    assert (first.work.venue, first.work.doi) == ("Journal of Tests Letters", "10.1000/a_b")
+    assert first.work.extra == {"keywords": "one; two"}
+    assert (second.work.arxiv_id, second.work.kind) == ("1810.04805", "preprint")
+
+
+def test_ris_and_csl_are_told_by_content():
+    assert [(e.work.title, e.work.year) for e in read(RIS, "a.txt").entries] == [
+        ("A long title", 2001)
+    ] * 2
+    (entry,) = read(CSL, "a.bib").entries
+    assert (entry.key, entry.work.title, entry.work.year) == ("7", "E. coli", 2015)
+
+
+@pytest.mark.parametrize("text", [BIBTEX, RIS, CSL])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", "\r\r\n"])
+def test_a_byte_order_mark_and_line_ends_change_nothing(text, line_end):
+    assert read("\ufeff" + text.replace("\n", line_end)) == read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("@book{a, title={A}}\n@book{b, title={Never closed,\n@book{c, title={C}}", 2),
+        ("@book{a, title={A}}\n\n@book{b, title={B} year={2020}}", 3),
+        ("@book{a, title={A}}\nbook{b,\n title={No at sign}}", 2),
+        ("@book{a, title={A}}\n@book{b}", 2),
+        ("@book{a, title={A}}\n@book{b, title={Cut off", 2),
+        (RIS + "TY  - JOUR\nTI  - Cut off", 15),
+        ("TY  - JOUR\nTI  - No end\n" + RIS, 1),
+        (RIS + "TI  - No start\nER  - ", 15),
+        ('[{"title": "A"},\n {"title": "B", "author": "Okafor"}]', 2),
+    ],
+)
+def test_a_broken_entry_is_named_by_line(text, line):
+    entries, broken = read(text)
+    assert entries
+    assert [each.line for each in broken] == [line]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"PMID- 1\nTI  - A title\n", "MEDLINE"),
+        (b"title,year,doi\nA,2020,\n", "table"),
+        (b"<?xml version='1.0'?><xml/>", "XML"),
+        (b"%PDF-1.7\n\xff", "PDF"),
+        (b"", "empty"),
+        (b"[]", "no entries"),
+        (b'{"items": []}', "not CSL-JSON"),
+        (b'[{"title": "A"', "line 1"),
+        ("@book{a, title={A}}".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_another_format_is_refused_with_its_cause(content, cause):
+    with pytest.raises(Refusal, match=cause):
+        read_bibliography(content, "refs.ris")
+
+
+def test_real_exports_have_their_true_count(shared):
+    with shared("bibliographies/INDEX.tsv").open() as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            content = shared(f"bibliographies/{row['file']}").read_bytes()
+            entries, broken = read_bibliography(content, row["file"])
+            assert (len(entries), broken) == (int(row["entries"]), [])
+            assert all("\\" not in each.work.title for each in entries)
+
+
+FULL = work(
+    kind="conference",
+    venue="Tests",
+    volume="3",
+    issue="2",
+    doi="10.1000/a_b",
+    arxiv_id="2101.00001",
+)
+
+
+@pytest.mark.parametrize(
+    "write", [bibtex_entry, ris_record, lambda *entry: pretty([csl_item(*entry)]).decode()]
+)
+def test_what_is_written_reads_back(write):
+    (entry,) = read(write("key", FULL)).entries
+    assert (entry.key, entry.work) == ("key", FULL)
+
+
+def test_written_ris_is_read_by_another_reader():
+    (record,) = rispy.loads(ris_record("key", FULL))
+    assert (record["title"], record["doi"]) == (FULL.title, FULL.doi)
+
+
+@given(st.lists(st.sampled_from([*"{}\\%$#&_^~@,=a", "\\input{x}", "} @book{x,"]), min_size=1))
+def test_any_text_stays_text_in_bibtex(pieces):
+    text = "".join(pieces)
+    written = bibtex_entry("key", work(text, authors=(text,), venue=text, doi=text))
+
+    assert list(pybtex.database.parse_string(written, "bibtex").entries) == ["key"]
+    assert "\\input" not in written
+    assert read(written).entries[0].work.title == text
+
+
+def test_a_group_stays_one_author():
+    written = bibtex_entry("key", replace(FULL, authors=("Food and Drug Office", "Ana de la Cruz")))
+    assert "author = {{Food and Drug Office} and de la Cruz, Ana}" in written
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("DOI:10.1000/ABC", ["doi:10.1000/abc"]),
+        ("https://dx.doi.org/10.1000/a%3Cb%3E", ["doi:10.1000/a<b>"]),
+        ("https://example.org/doi/10.1000/abc/full?utm=1", ["doi:10.1000/abc"]),
+        ("https://www.biorxiv.org/content/10.1101/123456v2.full", ["doi:10.1101/123456"]),
+        ("10.48550/arXiv.2312.07559", ["arxiv:2312.07559"]),
+        ("https://arxiv.org/pdf/2312.07559v2.pdf", ["arxiv:2312.07559"]),
+        ("2312.07559v1", ["arxiv:2312.07559"]),
+        ("arXiv:math.GT/0309136", ["arxiv:math/0309136"]),
+        ("https://example.org/paper", None),
+    ],
+)
+def test_an_identifier_is_found_in_what_people_paste(text, expected):
+    found = work_named(text)
+    assert (found and found.identifiers) == expected
