@@ -37,12 +37,12 @@ def paste(lab, line):
     return done.stdout
 
 
-def test_pasting_what_status_says_takes_a_study_to_its_verdict(lab, monkeypatch):
+def test_pasting_what_status_says_takes_a_study_to_its_paper(lab, monkeypatch):
     lab.commit(answering("ARES_SEED + 5"), "Better")
     monkeypatch.chdir(lab.repo)
     outputs = {}
 
-    while (step := lab.send(ShowStatus()).next).phase != "paper":
+    while (step := lab.send(ShowStatus()).next).phase != "done":
         line = step.command.split("ares ", 1)[1].replace(f" '{lab.root}'", "")
         assert line not in outputs
         outputs[line] = paste(lab, step.command)
@@ -60,6 +60,8 @@ def test_pasting_what_status_says_takes_a_study_to_its_verdict(lab, monkeypatch)
         "gate approve final",
         "final run",
         "final close",
+        "paper draft",
+        "paper build",
     ]
     assert "optimistic" in outputs["investigate close"]
     assert "-3.5" in outputs["ablate close"]
@@ -67,7 +69,9 @@ def test_pasting_what_status_says_takes_a_study_to_its_verdict(lab, monkeypatch)
         assert "qualified (untested)" in text
     saved = (lab.root / "runs/final/final.json").read_bytes()
     assert json.loads(lab.ares("final", "close", "--json").stdout) == json.loads(saved)
-    assert lab.events()[-1]["data"]["sha256"] == sha256(saved)
+    assert [each["data"]["sha256"] for each in lab.events() if each["type"] == "final.closed"] == [
+        sha256(saved)
+    ]
     assert lab.send(VerifyStudy()).ok
 
 

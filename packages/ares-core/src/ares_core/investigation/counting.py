@@ -5,7 +5,6 @@ score. Everything that is left out is listed, with all that was wrong with it.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,7 +29,7 @@ class Evidence(NamedTuple):
 def evidence_of(attempts: Attempts, name: str) -> Evidence:
     run = attempts.run(name)
     return Evidence(
-        sorted(run.rows.rows(), key=attrgetter("offsets")),
+        sorted(run.rows.rows(), key=lambda row: row.offsets[0]),
         {key: attempts.conditions[key].basis for key in run.conditions},
     )
 

@@ -55,7 +55,9 @@ def advantage(candidate: float, baseline: float, direction: Direction) -> float:
 def paired(candidate: Sequence[float], baseline: Sequence[float], direction: Direction) -> Gain:
     """The paired t-test. The two sequences hold one value for each seed, in the same order."""
     delta = advantage(mean(candidate), mean(baseline), direction)
-    differences = [finite(ours - theirs) for ours, theirs in zip(candidate, baseline, strict=True)]
+    differences = [ours - theirs for ours, theirs in zip(candidate, baseline, strict=True)]
+    if any(map(math.isinf, differences)):
+        differences = list(map(finite, differences))
     if _is_constant(differences, _rounding(candidate, baseline)):
         return Gain(delta)
     count = len(differences)

@@ -38,6 +38,8 @@ class Surroundings(NamedTuple):
     place: str | None
     """How a command must name the study, unless it is run from inside."""
     has_manuscript: bool
+    is_built: bool
+    """Whether the latest build is what the manuscript and the ledger would give now."""
 
 
 class _Advice(NamedTuple):
@@ -52,7 +54,7 @@ def next_step(state: State, around: Surroundings) -> Step:
         needs = _survey(state, around)
     else:
         needs = _experiment(state, around)
-    advice = next(chain(needs, _paper(state, around)))
+    advice = next(chain(needs, _paper(around)))
     pipe = f"echo {shlex.quote(compact(advice.stdin).decode())} | " if advice.stdin else ""
     place = f" {shlex.quote(around.place)}" if around.place else ""
     # A command's name is two words, unless options follow the first.
@@ -148,9 +150,7 @@ def _investigation(state: State, around: Surroundings) -> Iterator[_Advice]:
     another = "investigate run --commit HEAD"
     if closed and closed.current:
         if finding and not finding.winner and not around.has_manuscript:
-            why = (
-                "No candidate won. Commit another, or write up that result in paper/manuscript.md."
-            )
+            why = "No candidate won. Commit another, or write that up with `paper draft`."
             yield _Advice("investigate", another, why)
         return
     rule = state[Design].selection
@@ -208,8 +208,12 @@ def _in_flight(state: State, phase: str, run: str) -> Iterator[_Advice]:
         yield _Advice(phase, "attempt reconcile", why)
 
 
-def _paper(state: State, around: Surroundings) -> Iterator[_Advice]:
+def _paper(around: Surroundings) -> Iterator[_Advice]:
     if not around.has_manuscript:
-        why = "Write paper/manuscript.md, then check it against the ledger."
-        yield _Advice("paper", "paper check", why)
-    yield _Advice("paper", "paper build", "Check the manuscript against the ledger, and build it.")
+        yield _Advice("paper", "paper draft", "Write a first manuscript from the ledger.")
+    if not around.is_built:
+        why = "Check the manuscript and build it. `paper check` does only the first."
+        yield _Advice("paper", "paper build", why)
+    if (review := around.gates.get("review")) and review.state != "none":
+        yield from _approval(review, "Read the build and its reviews, then accept it.")
+    yield _Advice("done", "verify", "The paper is built and current. Check the whole record.")

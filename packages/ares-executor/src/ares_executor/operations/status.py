@@ -11,22 +11,26 @@ from ares_core.ideas.state import Ideas
 from ares_core.investigation.state import Investigations
 from ares_core.ledger.state import Projection, State
 from ares_core.literature.tally import Tally
+from ares_core.paper.state import Builds
 from ares_core.study.state import Identity
 from ares_core.study.status import ShowStatus, Status, status_of
 from ares_core.study.steps import Surroundings
+from ares_executor.folder.manuscripts import manuscript_path, paper_reader
 from ares_executor.operations.design import design_gate
 from ares_executor.operations.gates import list_gates
 from ares_executor.session import Session
 
 
 def status(session: Session, command: ShowStatus) -> Status:
-    fold_conclusions(session.state, Tally)
+    state, root = session.state, session.root
+    fold_conclusions(state, Tally, Builds)
     around = Surroundings(
         gates={gate.gate: gate for gate in list_gates(session, ListGates())},
-        place=_place(session.root),
-        has_manuscript=(session.root / "paper/manuscript.md").is_file(),
+        place=_place(root),
+        has_manuscript=(root / manuscript_path(root, state)).is_file(),
+        is_built=bool(state[Builds].latest and _is_current_build(session)),
     )
-    return status_of(session.state, str(session.root), around)
+    return status_of(state, str(root), around)
 
 
 def final_gate(session: Session, *, approving: bool = False) -> FinalGate:
@@ -36,6 +40,12 @@ def final_gate(session: Session, *, approving: bool = False) -> FinalGate:
 def fold_conclusions(state: State, *others: type[Projection]) -> None:
     """Without caches, each projection would otherwise read the whole ledger by itself."""
     state.fold(Identity, Gates, Design, Attempts, Ideas, Investigations, Ablations, Finals, *others)
+
+
+def _is_current_build(session: Session) -> bool:
+    from ares_core.paper.currency import current_build
+
+    return bool(current_build(session.state, paper_reader(session.root), design_gate(session)))
 
 
 def _place(root: Path) -> str | None:
