@@ -28,7 +28,7 @@ def for_reviewers(report: PaperCheck) -> Iterator[str]:
         "Declared names": [(each, each.value) for each in report.names],
         "Quantities in words": [(each, each.value) for each in report.quantities],
         "Numbers in code and notation": [(each, each.value) for each in report.code_numbers],
-        "Images that ares did not draw": [(each, each.value) for each in report.images],
+        "Files that ares cannot check": [(each, each.value) for each in report.attachments],
     }
     for title, items in groups.items():
         if items:

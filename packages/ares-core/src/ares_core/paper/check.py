@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 from msgspec.structs import asdict
@@ -25,6 +26,8 @@ from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 
 MAX_PLACEHOLDERS = 50_000
+MOST_BARE_NUMBERS = 10_000
+"""Reported for one file."""
 
 
 class Paper:
@@ -56,7 +59,7 @@ class Paper:
                 if message := objection(facts.state, key):
                     self._find(scan, start, end, f"{standing(facts.state, key)}-citation", message)
             if study_info(facts.state).mode == "experiment":
-                for number in digits.bare_numbers(scan):
+                for number in islice(digits.bare_numbers(scan), MOST_BARE_NUMBERS):
                     self._bare_number(scan, number, suggester)
         self._check_formulas()
         self._require_disclosures()
@@ -120,14 +123,15 @@ class Paper:
 
     def _bare_number(self, scan: Scan, number: re.Match[str], suggester: Suggester) -> None:
         latex = self.manuscript.is_latex
-        matches = suggester.matching(number[0], scan.text[number.end() : number.end() + 3])
+        name = digits.name_around(scan.text, *number.span())
+        following = scan.text[number.end() : number.end() + 3]
+        matches = [] if name else suggester.matching(number[0], following)
         suggestions = tuple(placeholder("number", each, latex=latex) for each in matches)
-        if suggestions:
+        if name:
+            declaration = placeholder("name", name, latex=latex)
+            advice = f"If {name} is a name, declare it once, as {declaration}."
+        elif suggestions:
             advice = f"Did you mean {suggestions[0]}?"
-        elif name := digits.name_around(scan.text, *number.span()):
-            advice = (
-                f"If {name} is a name, declare it once: {placeholder('name', name, latex=latex)}."
-            )
         else:
             literal = placeholder("literal", number[0][:40], latex=latex)
             advice = f"Cite it from `ares paper refs`, or write {literal} if it was not measured."

@@ -7,6 +7,7 @@ from ares_core.investigation.rules import terms_of
 from ares_core.literature.citations import standing_of
 from ares_core.literature.library import Library
 from ares_core.paper.facts import Facts
+from ares_core.paper.facts.fact import Fact
 from ares_core.paper.formats import fitting
 from ares_core.paper.markdown import KINDS, PLACEHOLDER
 from ares_core.paper.syntax import latex_text, markdown_text, placeholder
@@ -92,7 +93,15 @@ class _Draft:
             ref += f"|{fitting(fact.value)}"
         elif fact.unit:
             ref += f"|{self.format}"
-        return placeholder("number", ref, latex=False)
+        written = placeholder("number", ref, latex=False)
+        return (
+            f"\u201c{written}\u201d" if ref.endswith(".label") else written + self._unit(ref, fact)
+        )
+
+    def _unit(self, ref: str, fact: Fact) -> str:
+        if fact.unit != "%":
+            return ""
+        return " percentage points" if ".delta" in ref else "%" * (".interval." not in ref)
 
     def _has(self, ref: str) -> bool:
         return self.facts.get(ref) is not None
@@ -316,6 +325,7 @@ def _latex(title: str, sections: dict[str, list[str]], *, cites: bool) -> str:
 
     def block(text: str) -> str:
         text = re.sub(r" \[@(.*)\]", lambda keys: rf"~\cite{{{keys[1].replace('; @', ',')}}}", text)
+        text = text.replace("}}%", r"}}\%").replace("\u201c", "``").replace("\u201d", "''")
         text = re.sub(r"\$\$(.*)\$\$", r"\\[ \1 \\]", re.sub("<!-- (.*) -->", r"% \1", text))
         return PLACEHOLDER.sub(converted, text)
 

@@ -23,7 +23,7 @@ _BRACKETS = re.compile(r"\\.|%[^\r\n]*|[{}\[\]]", re.DOTALL)
 _PAYLOAD = re.compile(r"\{((?:\\.|[^{}%\\\r\n]){0,2000})\}")
 _GAP = re.compile(r"[ \t]*(?:\r?\n[ \t]*)?")
 _UNIT = r"(?:(?:pt|em|ex|cm|mm|in|bp|pc|sp|mu|fill?)\b|\\[A-Za-z]*(?:width|height|skip|sep)\b)"
-_LENGTH = re.compile(rf"\s*=?\s*-?[\d.]+\s*(?:{_UNIT})?")
+_LENGTH = re.compile(rf"\s*=\s*-?[\d.]+\s*{_UNIT}?|\s*-?[\d.]+{_UNIT}")
 _BREAK = re.compile(rf"\*?\[\s*-?[\d.]+\s*{_UNIT}\s*\]")
 _REGISTER = re.compile(r".*(?:skip|penalty|sep|width|indent|badness|kern|pdfoutput|tolerance)")
 _VERBATIM = {"verbatim", "verbatim*", "Verbatim", "lstlisting", "minted"}
@@ -34,11 +34,11 @@ _LAYOUT = {
     name: count
     for count, names in {
         0: "toprule midrule bottomrule addlinespace linebreak pagebreak footnotemark",
-        1: "documentclass usepackage RequirePackage label ref eqref pageref autoref cref Cref"
-        " nameref vspace hspace bibliographystyle hypersetup geometry color textcolor rowcolor"
+        1: "label ref eqref pageref autoref cref Cref"
+        " nameref vspace hspace hypersetup geometry color textcolor rowcolor"
         " cellcolor"
         " cline cmidrule linespread scalebox rotatebox raisebox parbox graphicspath captionsetup"
-        " lstset pgfplotsset usetikzlibrary bibitem url href orcid email setcitestyle",
+        " lstset pgfplotsset usetikzlibrary bibitem href orcid email setcitestyle",
         2: "setlength addtolength setcounter addtocounter multicolumn multirow resizebox rule"
         " fontsize PassOptionsToPackage",
         3: "definecolor",
@@ -54,10 +54,24 @@ _ENVIRONMENT_LAYOUT = {
     }.items()
     for name in names.split()
 }
-_DEFINITIONS = {"newcommand", "renewcommand", "providecommand", "DeclareRobustCommand"}
+_DEFINITIONS = {
+    "newcommand",
+    "renewcommand",
+    "providecommand",
+    "DeclareRobustCommand",
+    "def",
+    "newenvironment",
+    "renewenvironment",
+}
 _UNSEEN = {"phantom", "hphantom", "vphantom", "footnote", "thanks", "todo", "index"}
 _INPUTS = {"input", "include", "subfile"}
 _LISTINGS = {"lstinputlisting", "verbatiminput", "VerbatimInput"}
+_STYLES = {
+    "documentclass": ".cls",
+    "usepackage": ".sty",
+    "RequirePackage": ".sty",
+    "bibliographystyle": ".bst",
+}
 _BIBLIOGRAPHIES = {"bibliography", "addbibresource"}
 _OTHER_READERS = {"openin", "read", "InputIfFileExists", "import", "subimport", "includepdf"}
 
@@ -68,6 +82,8 @@ class LatexScan(NamedTuple):
     """Further files of the manuscript."""
     attachments: list[Mention]
     """Listings and bibliographies, which are copied and not scanned."""
+    styles: list[Mention]
+    """Likewise, where they are the author's and not TeX's own."""
 
 
 def unescaped(payload: str) -> str:
@@ -81,7 +97,7 @@ def scan_latex(path: str, content: bytes) -> LatexScan:
 class _Scanner:
     def __init__(self, scan: Scan) -> None:
         self.scan, self.text = scan, scan.text
-        self.found = LatexScan(scan, [], [])
+        self.found = LatexScan(scan, [], [], [])
         self.at = 0
         self.math: tuple[str, int] | None = None
         """What will close the open formula, and where it began."""
@@ -127,10 +143,14 @@ class _Scanner:
             self.unseen.append((start, self.find(r"\fi")))
         elif name in _UNSEEN and (body := self.group_at(self.at, "{")):
             self.unseen.append(body)
-        elif name in _DEFINITIONS or name == "def":
+        elif name in _DEFINITIONS:
             self.definition(start)
         elif "cite" in name.lower() and name not in _LAYOUT:
             self.locators()
+        elif name == "url" and (address := self.take("{")):
+            self.cover(start, Role.HIDDEN if "://" in self.text[slice(*address)] else Role.CODE)
+        elif name in _STYLES:
+            self.style(_STYLES[name], start)
         elif name in _LAYOUT:
             self.layout(_LAYOUT[name])
         elif name in {"includegraphics"} | _INPUTS | _LISTINGS | _BIBLIOGRAPHIES:
@@ -139,8 +159,7 @@ class _Scanner:
             self.fault(start, "bad-file", rf"ares cannot follow \{name}. Use \input{{FILE}}.")
         elif name == "\\" or _REGISTER.fullmatch(name):
             pattern = _BREAK if name == "\\" else _LENGTH
-            length = pattern.match(self.text, self.at)
-            if length and ("=" in length[0] or not length[0].rstrip()[-1].isdigit()):
+            if length := pattern.match(self.text, self.at):
                 self.at = length.end()
                 self.cover(start)
 
@@ -185,7 +204,7 @@ class _Scanner:
         self.cover(start, Role.CODE)
 
     def definition(self, start: int) -> None:
-        head = re.compile(r"\s*\{?\s*(\\[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*").match(
+        head = re.compile(r"\s*\{?\s*(\\?[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*").match(
             self.text, self.at
         )
         if head is None:
@@ -232,9 +251,17 @@ class _Scanner:
         elif name in _LISTINGS:
             self.found.attachments.append(mention)
         else:
-            for part in re.compile(r"[^\s,]+").finditer(self.text, *group):
-                path = part[0].removesuffix(".bib") + ".bib"
-                self.found.attachments.append(Mention(*part.span(), path))
+            self.found.attachments.extend(self.names_in(group, ".bib"))
+
+    def style(self, ending: str, start: int) -> None:
+        self.take("[")
+        if group := self.take("{"):
+            self.found.styles.extend(self.names_in(group, ending))
+        self.cover(start)
+
+    def names_in(self, group: tuple[int, int], ending: str) -> list[Mention]:
+        names = re.compile(r"[^\s,]+").finditer(self.text, *group)
+        return [Mention(*name.span(), name[0].removesuffix(ending) + ending) for name in names]
 
     def group_at(self, offset: int, opener: str) -> tuple[int, int] | None:
         gap = _GAP.match(self.text, offset)

@@ -34,6 +34,8 @@ class Manuscript:
         self.tokens: list[Token] = []
         self.files: dict[str, bytes] = {}
         """Everything that was read, by its path in the study."""
+        self.attachments: list[tuple[Scan, Mention]] = []
+        """Where it draws in a file whose content ares cannot check, such as a picture."""
         self._read = read
         content = read(path)
         if content is None:
@@ -47,6 +49,7 @@ class Manuscript:
             self._add_latex(path)
         else:
             self._add_markdown(path)
+        self.attachments += [(scan, image) for scan in self.scans for image in scan.images]
 
     @property
     def sha256(self) -> str:
@@ -67,16 +70,20 @@ class Manuscript:
     def _add_latex(self, path: str) -> None:
         pending = [path]
         while pending:
-            scan, inputs, attachments = scan_latex(path := pending.pop(), self.files[path])
+            scan, inputs, attachments, styles = scan_latex(path := pending.pop(), self.files[path])
             self.scans.append(scan)
             for mention in reversed(inputs):
                 if not GENERATED.fullmatch(mention.text):
                     found = self._attach(scan, mention, [f"{mention.text}.tex", mention.text])
                     if found and found not in (*pending, *(each.path for each in self.scans)):
                         pending.append(found)
-            for mention in attachments:
+            own_styles = [
+                each for each in styles if "/" in each.text or self._read(FOLDER + each.text)
+            ]
+            for mention in (*attachments, *own_styles):
                 if not GENERATED.fullmatch(mention.text):
                     self._attach(scan, mention, [mention.text])
+                    self.attachments.append((scan, mention))
         folders = ["", *self._graphics_folders()]
         for scan in self.scans:
             for image in scan.images:

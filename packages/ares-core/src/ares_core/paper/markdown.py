@@ -17,6 +17,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
 
 from ares_core.literature.citations import markdown_citations
 from ares_core.paper.scanning import Fault, Kind, Mark, Mention, Role, Scan
@@ -177,7 +178,7 @@ def _locate_blocks(state: StateCore) -> None:
                 locator.code(*locator.lines_of(token))
             case "math_block":
                 locator.math(*locator.lines_of(token))
-            case "html_block":
+            case "html_block" | "front_matter":
                 locator.html(*locator.lines_of(token))
             case "definition":
                 locator.hidden(*locator.lines_of(token))
@@ -252,8 +253,9 @@ def _hide_target(state: StateInline, bracket: int) -> None:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"inline_definitions": True})
-    parser.enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"inline_definitions": True, "typographer": True})
+    parser.enable(["table", "strikethrough", "smartquotes"])
+    parser.use(front_matter_plugin)
     parser.use(
         dollarmath_plugin,
         allow_labels=False,

@@ -71,7 +71,7 @@ def check_report(paper: Paper) -> PaperCheck:
             if fill.kind == "name"
         ),
         quantities=listed(found_by(digits.quantities)),
-        images=tuple(_listed(scan, *image) for scan in scans for image in scan.images),
+        attachments=tuple(_listed(scan, *each) for scan, each in paper.manuscript.attachments),
         exhibits=tuple(paper.exhibits),
     )
 

@@ -70,8 +70,8 @@ class PaperCheck(Result, frozen=True, kw_only=True):
     manuscript: str
     names: tuple[Listed, ...]
     quantities: tuple[Listed, ...]
-    images: tuple[Listed, ...]
-    """The author's own pictures, which ares cannot check."""
+    attachments: tuple[Listed, ...]
+    """The author's own pictures, listings and style files, which ares cannot check."""
     exhibits: tuple[str, ...]
 
     def failed(self) -> bool:

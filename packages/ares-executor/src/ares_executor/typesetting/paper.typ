@@ -47,7 +47,7 @@
   )
   set text(font: "New Computer Modern", size: 10.5pt, lang: "en")
   set par(justify: true, leading: 0.62em, spacing: 0.95em)
-  set heading(numbering: "1.1")
+  set heading(numbering: (..parts) => numbering("1.1", ..parts) + h(0.6em))
   set list(indent: 1em)
   set enum(indent: 1em)
   show heading: set block(above: 1.5em, below: 0.85em)
@@ -59,7 +59,7 @@
 
   if title != none {
     set par(justify: false)
-    align(center, block(below: 1.6em, text(size: 17pt, weight: "bold", hyphenate: false, title)))
+    align(center, block(width: 84%, below: 1.6em, text(size: 17pt, weight: "bold", hyphenate: false, title)))
   }
   for line in byline { align(center, line) }
   if abstract != none {

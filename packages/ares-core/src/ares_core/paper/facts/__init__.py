@@ -7,6 +7,7 @@ for, and is unavailable as a whole while its source is missing or stale.
 import re
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
+from itertools import islice
 
 from ares_core.design.gate import DesignGate
 from ares_core.ledger.state import State
@@ -16,6 +17,7 @@ from ares_core.paper.facts.phases import Phases
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 
+_MOST_HINTS = 200  # Finding a close spelling is slow.
 _FAMILIES: dict[str, Callable[[Phases], Family]] = {
     "final": results.final_facts,
     "investigate": results.investigation_facts,
@@ -36,6 +38,7 @@ class Facts:
         self.state = state
         self.phases = Phases(state, design or DesignGate.as_recorded(state))
         self._families: dict[str, dict[str, Fact] | Refusal] = {}
+        self._misses = 0
 
     def resolve(self, ref: str) -> Fact:
         name = re.split("[.:]", ref, maxsplit=1)[0]
@@ -46,7 +49,9 @@ class Facts:
         if isinstance(family, Refusal):
             raise family
         if ref not in family:
-            close = get_close_matches(ref, list(family)[:200], n=1)
+            self._misses += 1
+            known = list(islice(family, 200)) if self._misses <= _MOST_HINTS else []
+            close = get_close_matches(ref, known, n=1)
             advice = f"Did you mean {close[0]}?" if close else "`ares paper refs` lists them all."
             raise Refusal("unresolved", "There is no such reference.", advice)
         if family[ref].value is None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from ares_core.inputs.documents import parse_document
 from ares_core.paper.markdown import COMMENT
 
-_UNPRINTED = ("definition", "footnote_reference")
+_UNPRINTED = ("definition", "footnote_reference", "front_matter")
 _BIBLIOGRAPHY = ("references", "bibliography")
 
 
@@ -35,7 +36,32 @@ def outline(tokens: Sequence[Token], *, has_works: bool) -> Outline:
         byline, abstract, body = body[:first], body[first + 1 : second], body[second:]
     if has_works and body and _heading(body[-1]) in _BIBLIOGRAPHY:
         body.pop()
+    if tokens and tokens[0].type == "front_matter":
+        fields = _front_matter(tokens[0].content)
+        title = title or next(iter(fields["title"]), None)
+        byline, abstract = fields["author"] + fields["date"] + byline, fields["abstract"] + abstract
     return Outline(title, byline, abstract, body, footnotes)
+
+
+def _front_matter(yaml: str) -> dict[str, list[Node]]:
+    """Pandoc's fields, as paragraphs of plain text with placeholders."""
+    value = parse_document(yaml.encode(), "front-matter.yaml")
+    fields = value if isinstance(value, dict) else {}
+
+    def paragraphs(given: object) -> Iterator[Node]:
+        for each in given if isinstance(given, list) else [given]:
+            text = each.get("name") if isinstance(each, dict) else each
+            if text and not isinstance(text, list | dict):
+                running = Token("placeholder", "", 0, content=" ".join(str(text).split()))
+                inline = Token("inline", "", 0, children=[running])
+                yield Node(
+                    [Token("paragraph_open", "p", 1), inline, Token("paragraph_close", "p", -1)],
+                    create_root=False,
+                )
+
+    return {
+        key: list(paragraphs(fields.get(key))) for key in ("title", "author", "date", "abstract")
+    }
 
 
 def sole_child(paragraph: Node) -> Node | None:

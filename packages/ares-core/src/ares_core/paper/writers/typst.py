@@ -172,6 +172,8 @@ class _Typst(Writer):
                 return _FONTS[node.text] % parts[0]
             case "accent":
                 return f"accent({parts[0]}, {_symbols(node.text)})"
+            case "decoration" if node.text == "boxed":
+                return f"#box(stroke: 0.5pt, outset: 2pt, ${parts[0]}$);"
             case "decoration":
                 return f"{node.text}({parts[0]})"
             case "fenced":

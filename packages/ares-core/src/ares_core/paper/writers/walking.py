@@ -103,7 +103,7 @@ class Writer(ABC):
     def _node(self, node: Node) -> str:
         match node.type:
             case "text":
-                return self.text(re.sub(r"(?<=\w)'", "\u2019", node.content))
+                return self.text(node.content)
             case "softbreak":
                 return self.text(" ")
             case "placeholder" | "citation":

@@ -1,0 +1,243 @@
+import io
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+from msgspec.structs import replace
+from pypdf import PdfReader
+
+from ares_core.canonical import sha256
+from ares_core.ledger.commands import VerifyStudy
+from ares_core.paper.building import recompute
+from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds
+from ares_core.paper.exhibits import makers_of
+from ares_core.paper.facts import Facts
+from ares_core.paper.state import Builds
+from ares_core.refusal import Refusal
+from ares_executor.typesetting import figures
+from support.lab import files_in
+from support.papers import HOSTILE, build, write
+
+TEXT = "It is {{n:final.status}}, by {{n:final.delta|.2f}} in {{lit:2027}}.\n"
+RICH = r"""# On {{n:final.label}}
+
+Ada Example
+
+## Abstract
+
+It is {{n:final.status}} [see @good1999, p. 3; @hostile], $p = {{n:final.p|.1e}}$.[^a]
+
+## Body
+
+*a* **b** ~~c~~ `#d` [e](https://example.org) <script>alert()</script> #panic()
+{{n:ablate:offset.removes}}
+
+> quoted
+
+3. x
+   - y
+
+| a | b |
+|:-|-:|
+| $x^2$ | {{n:final.delta|.1f}} |
+
+```python
+print("]")
+```
+
+$$
+\begin{aligned} L &= \sum_{i=1}^n \left\| \hat{y}_i - \frac{a,b}{\sqrt[n]{c}} \right\|^2 \\
+&\le \begin{pmatrix} \alpha & \mathbb{R} \\ \text{#panic() "} & \max_x f'(x) \end{pmatrix}
+\underbrace{\binom{n}{k}}_{m} \overset{a}{=} \boxed{\mathcal{L}} \begin{cases} a & b \end{cases}
+\end{aligned}
+$$
+
+[^a]: A note.
+"""
+
+
+def output(lab, name):
+    return (lab.root / "paper/build" / name).read_bytes()
+
+
+def test_a_build_records_each_value_with_its_source(finished, note):
+    result = build(finished, TEXT)
+
+    rendered, evidence = output(finished, "manuscript.md"), output(finished, "evidence.json")
+    assert rendered.decode() == f"It is qualified{note}, by 59.50{note} in 2027.\n"
+    assert (result.manuscript_sha256, result.evidence_sha256) == (
+        sha256(rendered),
+        sha256(evidence),
+    )
+    _, delta, year = json.loads(evidence)["placeholders"]
+    final = sha256((finished.root / "runs/final/final.json").read_bytes())
+    assert [delta[key] for key in ("ref", "format", "value", "column")] == [
+        "final.delta",
+        2,
+        59.5,
+        30,
+    ]
+    assert delta["source"] == {"file": "runs/final/final.json", "sha256": final}
+    assert year["source"] == {"file": "paper/manuscript.md", "sha256": sha256(TEXT)}
+
+
+def test_an_unchanged_build_records_nothing_and_restores_its_files(finished):
+    build(finished, TEXT)
+    events, page = finished.events(), output(finished, "manuscript.html")
+    (finished.root / "paper/build/manuscript.html").write_text("edited")
+    assert not finished.send(VerifyStudy()).ok
+
+    assert not build(finished, TEXT).changed
+    assert (finished.events(), output(finished, "manuscript.html")) == (events, page)
+
+
+def test_a_later_build_supersedes_an_earlier_one_which_stays_stored(finished):
+    first = build(finished, TEXT, pdf=True)
+    second = build(finished, TEXT + "More.")
+
+    latest, earlier = finished.send(ListBuilds())
+    assert (second.supersedes, earlier.superseded_by) == (
+        first.evidence_sha256,
+        latest.evidence_sha256,
+    )
+    assert not (finished.root / "paper/build/manuscript.pdf").exists()
+    with finished.study.session() as session:
+        assert session.blobs.read(earlier.files["manuscript.pdf"]).startswith(b"%PDF")
+    assert finished.send(VerifyStudy()).ok
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [(TEXT + "97%", "paper_check_failed"), (TEXT + "\n![a](broken.png)", "typesetting_failed")],
+)
+def test_a_failed_build_leaves_the_last_good_one_whole(finished, text, code):
+    build(finished, TEXT)
+    write(finished, "not a picture", "broken.png")
+    write(finished, text)
+    before = files_in(finished.root)
+
+    with pytest.raises(Refusal) as refused:
+        finished.send(BuildPaper())
+
+    assert refused.value.code == code
+    assert files_in(finished.root) == before
+
+
+def test_the_evidence_of_a_newer_version_is_left_alone(finished):
+    write(finished, '{"v": 2}', "build/evidence.json")
+
+    with pytest.raises(Refusal, match="Upgrade"):
+        build(finished, TEXT)
+
+    assert output(finished, "evidence.json") == b'{"v": 2}'
+
+
+def test_a_link_leads_neither_reading_nor_writing_out_of_the_paper_folder(finished, tmp_path):
+    (tmp_path / "private.svg").write_text("<svg/>")
+    write(finished, TEXT + "\n![a](linked.svg)")
+    (finished.root / "paper/linked.svg").symlink_to(tmp_path / "private.svg")
+    (finished.root / "paper/build").symlink_to(tmp_path)
+
+    assert [each.code for each in finished.send(CheckPaper()).findings] == ["bad-file"]
+    with pytest.raises(Refusal, match="in the way"):
+        build(finished, TEXT)
+    with pytest.raises(Refusal, match="directly in paper/"):
+        finished.send(CheckPaper(manuscript="../task/task.md"))
+
+
+def test_a_build_can_be_recomputed_from_the_ledger_and_its_stored_manuscript(finished):
+    build(finished, RICH)
+    finished.set_protocol(method="Changed since")
+
+    with finished.study.session() as session:
+        state, read = session.state, session.blobs.read
+        recorded = state[Builds].latest
+        forged = replace(recorded, files=recorded.files | {"manuscript.md": sha256("99%")})
+
+        assert recompute(state, recorded, read) == []
+        assert "manuscript.md is not" in recompute(state, forged, read)[0]
+
+
+def test_only_figures_whose_data_changed_are_drawn_again(finished, monkeypatch):
+    drawn, draw = [], figures.draw
+    monkeypatch.setattr(
+        figures, "draw", lambda plot, format: drawn.append(plot) or draw(plot, format)
+    )
+    build(finished, TEXT + "\n{{figure:paired-seeds}}")
+
+    build(finished, TEXT + "\n{{figure:ablations}}\n\n{{figure:paired-seeds}}")
+
+    assert [type(plot).__name__ for plot in drawn] == ["Pairs", "Effects"]
+    assert draw(drawn[0], "svg") == output(finished, "ares-figure-paired-seeds.svg")
+    assert draw(drawn[0], "pdf") == draw(drawn[0], "pdf")
+    _, pairs = json.loads(output(finished, "evidence.json"))["exhibits"]
+    assert [pair["value"] for pair in pairs["data"]["pairs"]] == [68, 70]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_html_and_pdf_print_everything_and_keep_hostile_text_as_text(finished, state):
+    exhibits = "".join(f"\n{{{{{name}}}}}\n" for name in makers_of(Facts(state).phases))
+    result = build(finished, RICH + exhibits, pdf=True)
+
+    page = Page(output(finished, "manuscript.html").decode())
+    pdf = "".join(
+        each.extract_text()
+        for each in PdfReader(io.BytesIO(output(finished, "manuscript.pdf"))).pages
+    )
+
+    for text in (page.text, pdf):
+        for wanted in (
+            HOSTILE,
+            "#panic()",
+            "[see 1, p. 3; 2]",
+            "Ada Müller",
+            "A note.",
+            "Table 5.",
+            result.evidence_sha256,
+        ):
+            assert re.sub(r"[\s\xad]", "", wanted) in re.sub(r"[\s\xad]", "", text)
+    ids = {f"#{each['id']}" for _, each in page.tags if "id" in each}
+    values = [each["href"] for _, each in page.tags if each.get("class") == "value"]
+    assert len(values) == 5 + exhibits.count("{{")
+    assert set(values) <= ids
+    assert not {"script", "link"} & {tag for tag, _ in page.tags}
+    assert all(each["src"].startswith("data:") for _, each in page.tags if "src" in each)
+
+
+def test_front_matter_gives_the_title_and_authors(finished):
+    build(finished, '---\ntitle: "On {{n:final.label}}"\nauthor: [Ada, {name: Bo}]\n---\n' + TEXT)
+
+    page = output(finished, "manuscript.html").decode()
+
+    assert "<title>On doubled</title>" in page
+    assert "<p>Ada</p><p>Bo</p></header>" in page
+
+
+def test_a_draft_passes_the_check_and_never_replaces_a_manuscript(finished):
+    assert finished.ares("paper", "draft").returncode == 0
+    drafted = (finished.root / "paper/manuscript.md").read_text()
+    for section in ("Method", "Results", "Negative results", "Limitations", "Reproducibility"):
+        assert f"\n## {section}\n" in drafted
+    assert finished.send(CheckPaper()).ok
+    write(finished, drafted + "\nA gain of 59.5")
+
+    with pytest.raises(Refusal, match="never replaces"):
+        finished.send(DraftPaper())
+    check = finished.ares("paper", "check")
+
+    line = drafted.count("\n") + 2
+    assert check.returncode == 1
+    assert f"paper/manuscript.md:{line}:11: bare-number" in check.stdout
