@@ -60,6 +60,9 @@ _DEFINITIONS = {
     "providecommand",
     "DeclareRobustCommand",
     "def",
+    "gdef",
+    "edef",
+    "let",
     "newenvironment",
     "renewenvironment",
 }

@@ -30,6 +30,7 @@ _TEXTS = {"text", "textrm", "textnormal", "textit", "textbf", "textsf", "texttt"
 _FONTS = {
     "mathrm": "upright", "mathbf": "bold", "boldsymbol": "bold-italic", "bm": "bold-italic",
     "mathit": "italic", "mathbb": "double-struck", "mathcal": "script", "mathscr": "script",
+    "mathds": "double-struck",
     "mathfrak": "fraktur", "mathsf": "sans-serif", "mathtt": "monospace",
 }  # fmt: skip
 _ACCENTS = {
@@ -48,7 +49,7 @@ _SPACES = {
     "qquad": 2,
 }
 _FUNCTIONS = re.compile(
-    r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|exp|log|ln|lg|arg|dim|ker|deg|b?mod"
+    r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|exp|log|ln|lg|arg|dim|ker|deg|b?mod|Re|Im"
 )
 _LIMIT_FUNCTIONS = re.compile(r"lim(?:inf|sup)?|(?:arg)?(?:max|min)|sup|inf|det|gcd|Pr")
 _SILENT = re.compile(
@@ -66,7 +67,7 @@ _SYMBOLS = {
     "mid": "\u2223", "cdot": "⋅", "dots": "…", "ldots": "…", "cdots": "⋯", "le": "≤", "ge": "≥",
     "ne": "≠", "neq": "≠", "to": "→", "gets": "←", "iff": "⟺", "implies": "⟹", "land": "∧",
     "lor": "\u2228", "neg": "¬", "lnot": "¬", "top": "\u22a4", "bot": "⊥", "ell": "\u2113",
-    "epsilon": "ϵ",
+    "epsilon": "ϵ", "models": "⊨", "bigoplus": "⨁", "bigotimes": "⨂", "triangle": "△",
     "varepsilon": "ε", "phi": "ϕ", "varphi": "φ", "hbar": "ℏ", "langle": "⟨", "rangle": "⟩",
     "emptyset": "∅", "colon": ":", "coloneqq": "≔", "prime": "\u2032", "lbrace": "{", "rbrace": "}",
     "sim": "\u223c", "circ": "∘", "setminus": "\u2216", "backslash": "\\", "lt": "<", "gt": ">",
@@ -211,6 +212,15 @@ class _Parser:
                 return Node("fenced", left + self.fence(), (inside,))
             case "not":
                 return Node("symbol", unicodedata.normalize("NFC", self.fence() + "\u0338"))
+            case "mathop" | "mathrel" | "mathbin":
+                return self.atom()
+            case "substack":
+                self.expect("{")
+                rows = self.rows()
+                self.expect("}")
+                return Node("grid", "", rows)
+            case "tag":
+                return Node("row", "", (Node("space", "2"), Node("text", f"({self.words()})")))
             case "label":
                 self.words()
                 return NOTHING
