@@ -63,6 +63,17 @@ class GateKind(NamedTuple):
     modes: tuple[str, ...] = ("survey", "experiment")
 
 
+class GateFamily(NamedTuple):
+    """Gates that a study declares for itself."""
+
+    prefix: str
+    """How their names start."""
+    gather: str
+    """A function of a `Session` that returns them as `Gate`s."""
+    file: str
+    """The study file that declares them. Without it, listing gates does not load their subject."""
+
+
 class Section(NamedTuple):
     """All that one subject adds to ares."""
 
@@ -73,6 +84,7 @@ class Section(NamedTuple):
     modules: tuple[str, ...] = ()
     """Those that define its events and projections."""
     gates: tuple[GateKind, ...] = ()
+    gate_families: tuple[GateFamily, ...] = ()
     publishers: Mapping[str, str] = {}
     """For an event kind, or a family that ends in a dot: a function from an `Entry` to the
     `StudyFile`s that it changes."""
