@@ -44,6 +44,14 @@ def test_bibtex_loses_nothing():
     assert (second.work.arxiv_id, second.work.kind) == ("1810.04805", "preprint")
 
 
+def test_a_percent_sign_starts_a_comment_only_outside_a_value():
+    text = (
+        "@book{a, % why\n title = {Up by 5\n% of all}, % or {more\n % year = 1999,\n year = 2020}"
+    )
+    (entry,), broken = read(text)
+    assert (entry.work.title, entry.work.year, broken) == ("Up by 5 % of all", 2020, [])
+
+
 def test_ris_and_csl_are_told_by_content():
     assert [(e.work.title, e.work.year) for e in read(RIS, "a.txt").entries] == [
         ("A long title", 2001)

@@ -43,6 +43,12 @@ def test_an_import_keeps_keys_and_a_repeat_changes_nothing(survey):
     assert files_in(survey.root) == before
 
 
+def test_another_work_under_the_same_key_and_file_name_replaces_nothing(survey):
+    survey.import_text(bibtex("key", Paper("Screening in practice, part I")))
+    result = survey.import_text(bibtex("key", Paper("Screening in practice, part II")))
+    assert (result.added, result.corrected, result.candidates) == (1, 0, 2)
+
+
 def test_an_import_drops_nothing_in_silence(survey, monkeypatch):
     text = LIBRARY + "@book{d, title={Never closed"
     before = files_in(survey.root)

@@ -49,7 +49,7 @@ def check(tmp_path):
     ],
 )
 def test_only_what_differs_between_true_records_is_forgiven(changes, differing):
-    cited = work(**{"title": RECORD.title, "authors": RECORD.authors} | changes)
+    cited = work(**{"doi": "10.1000/a", "title": RECORD.title, "authors": RECORD.authors} | changes)
     assert differences(cited, RECORD) == differing
 
 
@@ -76,6 +76,8 @@ def test_200_dois_take_few_requests(check, services):
             {"doi": None, "title": "Attention is not all you need for screening"},
             "mismatched",
         ),
+        (PAPER, {"title": f"{PAPER.title}: a subtitle"}, "verified"),
+        (PAPER, {"doi": None, "title": f"{PAPER.title}: a subtitle"}, "mismatched"),
         (PAPER, {"doi": None, "author": "Maja Lindqvist"}, "mismatched"),
         (PAPER, {"doi": None, "title": "An invented title"}, "missing"),
         (Paper("Odd", doi="10.1002/(sici)1099(1/0)28:5<7::a>3.0.co;2-#+o"), {}, "verified"),

@@ -267,7 +267,9 @@ def _linked(count: int) -> Iterator[str]:
 
 
 def _round_name(round: views.RoundYield) -> str:
-    return f"{round.kind}: {round.query}" + warn(" (incomplete)") * (not round.complete)
+    return f"{round.kind}: {shorten(round.query, 80)}" + warn(" (incomplete)") * (
+        not round.complete
+    )
 
 
 def _counts(verified: int, **others: int) -> str:

@@ -18,6 +18,7 @@ _ARXIV = r"\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d\d(?:0[1-9]|1
 _ARXIV_MENTION = re.compile(
     rf"(?:arxiv(?:\.org/(?:abs|pdf|html)/|[:.\s]\s*)|\babs/)({_ARXIV})(?!\d)", re.IGNORECASE
 )
+_ARXIV_VENUE = re.compile(r"arxiv|corr\b", re.IGNORECASE)
 _DOI_LINK = re.compile(r"(?:https?://)?(?:dx\.|www\.)?doi\.org/", re.IGNORECASE)
 _PAGE_ENDING = re.compile(r"(?:/(?:full|abstract|pdf|epdf|meta|html)|\.pdf)/?$")
 
@@ -65,7 +66,10 @@ def identified(work: W) -> W:
     if doi and doi.startswith(ARXIV_DOI):
         arxiv_id = arxiv_id or clean_arxiv_id(doi.removeprefix(ARXIV_DOI))
         doi = None
-    return replace(work, doi=doi, arxiv_id=arxiv_id, published_as=clean_doi(work.published_as))
+    kind = "preprint" if _ARXIV_VENUE.match(work.venue or "") else work.kind
+    return replace(
+        work, doi=doi, arxiv_id=arxiv_id, kind=kind, published_as=clean_doi(work.published_as)
+    )
 
 
 def _arxiv_link(url: str | None) -> str | None:

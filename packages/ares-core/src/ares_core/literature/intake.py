@@ -18,6 +18,7 @@ from ares_core.literature.matching import (
     Profile,
     Verdict,
     identifiers_conflict,
+    is_correction,
     judge,
     shares_identifier,
     titles_related,
@@ -139,10 +140,7 @@ class Intake:
             if (
                 (earlier.source, earlier.key) == (sighting.source, sighting.key)
                 and earlier.id not in self._present
-                and (
-                    shares_identifier(earlier.work, sighting.work)
-                    or titles_related(Profile(earlier.work), profile)
-                )
+                and is_correction(Profile(earlier.work), profile)
             ):
                 self._place(Arrival(into=home, sighting=sighting, replaces=earlier.id), profile)
                 self.corrected += 1

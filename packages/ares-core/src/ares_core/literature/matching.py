@@ -101,6 +101,16 @@ def titles_related(one: Profile, other: Profile) -> bool:
     return not (one.title and other.title) or fuzz.partial_ratio(one.title, other.title) >= 70
 
 
+def is_correction(earlier: Profile, later: Profile) -> bool:
+    """Whether an entry under the same key is that entry edited, and not another work."""
+    if shares_identifier(earlier.work, later.work):
+        return titles_related(earlier, later) or bool(_authors_agree(earlier, later))
+    likeness = _title_likeness(earlier, later)
+    if likeness in (None, "equal"):
+        return likeness == "equal"
+    return not (identifiers_conflict(earlier.work, later.work) or _published_apart(earlier, later))
+
+
 def judge(one: Profile, other: Profile) -> Verdict | None:
     a, b = one.work, other.work
     if (a.doi and a.doi == b.published_as) or (b.doi and b.doi == a.published_as):

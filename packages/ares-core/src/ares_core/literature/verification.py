@@ -43,11 +43,13 @@ def verification_of(work: Work, finding: Finding, now: str) -> Verification:
     record, syntax = finding.record, syntax_of(work)
     differs = differences(work, record) if record else ()
     # Many real books, reports and web pages are in no index.
-    is_listed = syntax != "none" or (work.kind in _INDEXED_KINDS and bool(work.title))
+    is_listed = syntax != "none" or (
+        work.kind in _INDEXED_KINDS and bool(work.title and work.authors)
+    )
     is_absent = is_listed and not (finding.error or finding.elsewhere or syntax == "bad")
     if record is None:
         match: Literal["yes", "partial", "no", "unknown"] = "unknown"
-    elif "title" in differs and _title_ratio(work, record) < 60:
+    elif "title" in differs and work.identifiers and _title_ratio(work, record) < 60:
         match = "no"
     else:
         match = "partial" if differs else "yes"
@@ -78,7 +80,7 @@ def outcome_of(verification: Verification) -> Outcome:
 
 def differences(work: Work, record: Registered) -> tuple[Field, ...]:
     checks: dict[Field, bool] = {
-        "title": _same_title(work.title, record),
+        "title": _same_title(work.title, record, is_identified=bool(work.identifiers)),
         "authors": _same_authors(work, record),
         "year": _same_year(work, record),
     }
@@ -91,11 +93,13 @@ def best_hit(work: Work, hits: Iterable[Registered]) -> Registered | None:
     def is_meant(hit: Registered) -> bool:
         cited, listed = people(work.authors), people(hit.authors)
         shares_author = strangers(cited, listed) < len(cited)
-        if not _same_title(work.title, hit):
-            return shares_author and _title_ratio(work, hit) >= 90
-        if cited and listed:
-            return shares_author or len(squashed(work.title)) >= 30
-        return bool(work.authors) and work.authors == hit.authors
+        if _same_title(work.title, hit, is_identified=False):
+            is_telling = len(squashed(work.title)) >= 30
+            return (
+                shares_author or is_telling or (bool(work.authors) and work.authors == hit.authors)
+            )
+        is_near = _title_ratio(work, hit) >= 90 or squashed(hit.title) in main_titles(work.title)
+        return shares_author and is_near
 
     return min(filter(is_meant, hits), key=lambda hit: len(differences(work, hit)), default=None)
 
@@ -125,18 +129,18 @@ def explanation(work: Work, verification: Verification) -> str:
         "unknown": verification.error or "",
         "unverifiable": f"its DOI is registered with {verification.via}, which ares cannot read"
         if verification.via
-        else "it has no identifier, and is of a kind that the services may not list",
+        else "it has no identifier, and the services may not list such an entry",
     }.get(outcome, "")
 
 
-def _same_title(title: str, record: Registered) -> bool:
+def _same_title(title: str, record: Registered, *, is_identified: bool) -> bool:
     cited = squashed(title)
     for known in (record.title, *record.other_titles):
         whole = f"{known}: {record.subtitle}" if record.subtitle else known
         if cited and cited in (squashed(whole), *main_titles(whole)):
             return True
-        # A registry may lack the subtitle. One that has a subtitle rules out any other.
-        if not main_titles(whole) and squashed(known) in main_titles(title):
+        # A registry may lack the subtitle. Only an identifier shows that it is then the same work.
+        if is_identified and not main_titles(whole) and squashed(known) in main_titles(title):
             return True
     return False
 

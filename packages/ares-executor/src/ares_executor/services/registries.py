@@ -125,7 +125,9 @@ async def _by_arxiv_ids(services: Services, works: Sequence[Work]) -> Findings:
         if each.record and by_id[id].title and "title" in differences(by_id[id], each.record)
     ]
     for id, first in (await _at_arxiv(services, retitled)).items():
-        if (latest := found[id].record) and first.record:
+        if first.is_late:
+            found[id] = first
+        elif (latest := found[id].record) and first.record:
             found[id] = found[id]._replace(
                 record=replace(latest, other_titles=(first.record.title,))
             )

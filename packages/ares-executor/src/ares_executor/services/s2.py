@@ -118,8 +118,6 @@ def _registered(paper: _Paper) -> Registered:
 
 def _kind(paper: _Paper) -> Kind | None:
     types = paper.publication_types or ()
-    if (paper.venue or "").lower().startswith("arxiv"):
-        return "preprint"
     if "Conference" in types:
         return "conference"
     return "article" if "JournalArticle" in types else None

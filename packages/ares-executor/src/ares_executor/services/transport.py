@@ -28,6 +28,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=90, sock_connect=10, sock_read=25)
 _MAX_REPLY_BYTES = 64 * 2**20
 _LONGEST_WAIT_SECONDS = 60
 _MAX_LIST_BYTES = 3700
+_POOL_SPEEDS = {"": 1, "single": 5}
 _SAFE = ":,/"
 
 
@@ -92,8 +93,10 @@ class Transport:
 
     async def _unless_down(self, url: str, parse: Callable[[bytes], T], pool: str) -> T | None:
         """Once a service keeps failing, the rest of the command does not wait for it again."""
-        if self._failures and (len(self._failures) > 1 or self._failures[-1].is_lasting):
-            raise self._failures[-1]
+        last = self._failures[-1] if self._failures else None
+        # A server error or a bad reply may be the fault of one record, so it gets a second chance.
+        if last and (self._failures[1:] or last.is_lasting or last.fault in ("rate", "network")):
+            raise last
         try:
             answer = await self._with_retries(url, parse, pool)
         except ServiceError as error:
@@ -107,7 +110,7 @@ class Transport:
         endpoint = self.endpoint
         back_off = endpoint.interval if endpoint.is_pace_fixed else 1.0
         for tries in count(1):
-            interval = self._announced.get(pool, endpoint.interval)
+            interval = self._announced.get(pool, endpoint.interval / _POOL_SPEEDS[pool])
             await asyncio.sleep(self._cache.take_turn(f"{endpoint.base} {pool}", interval))
             try:
                 return await self._once(url, parse, pool)

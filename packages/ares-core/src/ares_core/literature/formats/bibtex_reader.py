@@ -32,6 +32,7 @@ _VENUES = ("journal", "journaltitle", "booktitle", "school", "institution")
 _INHERITED: tuple[str, ...] = ("year", "date", "publisher")
 _VERBATIM = ("file", "pdf", "biburl", "crossref")
 _STRAY_ENTRY = re.compile(r"^[ \t]*(?:@\w+|\w+\s*\{[^\s,{}]+,\s*\w+\s*=|\w+\s*=\s*[{\"])", re.M)
+_COMMENT = re.compile(r"(?:^|[,}])[ \t]*%", re.MULTILINE)
 _DELIMITER = re.compile(r'\\.|[{}"#]', re.DOTALL)
 _NAME_BREAK = re.compile(r"\\.|[{}]|\s+and\s+", re.IGNORECASE)
 
@@ -40,9 +41,7 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
     strings: dict[str, str] = {}
     entries: list[tuple[model.Entry, dict[str, list[str]]]] = []
     failed = False
-    # A line that starts with % is a comment to biber and to people, though not to BibTeX.
-    text = re.sub(r"(?m)^[ \t]*%.*", "", text) if "%" in text else text
-    for block in parse_string(text, parse_stack=[]).blocks:
+    for block in parse_string(_without_comments(text), parse_stack=[]).blocks:
         line = (block.start_line or 0) + 1
         while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block = block.ignore_error_block
@@ -71,6 +70,23 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
             inherited["booktitle"] = venue
         work = _work(block.entry_type.lower(), inherited | fields)
         yield Entry(tidy(block.key) or None, work, (block.start_line or 0) + 1)
+
+
+def _without_comments(text: str) -> str:
+    """Outside a value, % starts a comment to biber and to people, though not to BibTeX."""
+    kept, start, depth, counted = [], 0, 0, 0
+    for found in _COMMENT.finditer(text) if "%" in text else ():
+        at = found.end() - 1
+        if at < start:
+            continue
+        if (entry := text.rfind("\n@", counted, at)) >= 0:
+            depth, counted = 0, entry
+        depth += text.count("{", counted, at) - text.count("}", counted, at)
+        counted = at
+        if depth <= 1:
+            kept.append(text[start:at])
+            start = counted = end if (end := text.find("\n", at)) >= 0 else len(text)
+    return "".join((*kept, text[start:]))
 
 
 def _fields(entry: model.Entry, strings: dict[str, str]) -> dict[str, list[str]]:
@@ -127,7 +143,7 @@ def _work(entry_type: str, fields: dict[str, list[str]]) -> Work:
     eprint = re.sub(r"v\d+$", "", joined(fields.get("eprint", ())))
     arxiv_id = verbatim("eprint") if is_arxiv or is_arxiv_id(eprint) else None
     kind, venue = _KINDS.get(entry_type, "other"), text(*_VENUES)
-    if re.match(r"(?i)arxiv|corr\b", venue or ("arxiv" if arxiv_id and kind == "other" else "")):
+    if arxiv_id and not venue and kind == "other":
         kind = "preprint"
     return Work(
         title=joined((text("title") or "", text("subtitle") or ""), ": "),

@@ -32,7 +32,7 @@ def bibtex_entry(key: str, work: Work) -> str:
         "title": f"{{{_text(work.title)}}}",
         "year": str(work.year or ""),
         "publisher": _text(work.publisher),
-        venue_field: _text(work.venue),
+        **({venue_field: _text(work.venue)} if work.venue else {}),
         "volume": _text(work.volume),
         "number": _text(work.issue),
         "pages": re.sub(r"\s*[-\u2013]+\s*", "--", _text(work.pages)),
@@ -42,8 +42,6 @@ def bibtex_entry(key: str, work: Work) -> str:
         "url": _verbatim(work.url),
         "abstract": _text(work.abstract),
     }
-    if venue_field == "publisher" and not work.venue:
-        fields["publisher"] = _text(work.publisher)
     for name, value in work.extra.items():
         is_list = name in _NAME_LISTS
         if not fields.get(name) and re.fullmatch(r"[a-z][\w-]*", name, re.ASCII):

@@ -140,7 +140,7 @@ def _run_detached(session: Session, text: str, lock: IO[bytes]) -> None:
         [sys.executable, "-P", "-m", __name__, str(session.root)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
-        stderr=lock,
+        stderr=lock,  # This hands the lock over, and keeps a traceback if there is one.
         cwd="/",
         start_new_session=True,
     )
