@@ -1,7 +1,16 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, command, dim, good, moment, table, warn
-from ares_core.paper.views import BuildResult, BuildSummary, Drafted, PaperCheck, Place, References
+from ares_cli.terminal import bad, bold, command, dim, good, moment, number, table, warn
+from ares_core.paper.formats import with_labels
+from ares_core.paper.views import (
+    BuildResult,
+    BuildSummary,
+    Drafted,
+    PaperCheck,
+    Place,
+    Reference,
+    References,
+)
 
 _MOST_SHOWN = 12
 
@@ -47,7 +56,7 @@ def built(result: BuildResult) -> Iterator[str]:
 
 
 def refs(found: References) -> Iterator[str]:
-    rows = [(command(each.placeholder), each.rendered, each.meaning) for each in found.refs]
+    rows = [(command(each.placeholder), _brief(each), each.meaning) for each in found.refs]
     yield from table(("placeholder", "value", "meaning"), rows)
     if len(found.refs) < found.total:
         yield dim(f"{len(found.refs)} of {found.total}. Narrow with --match, or raise --most.")
@@ -90,6 +99,12 @@ def builds(history: list[BuildSummary]) -> Iterator[str]:
         for each in history
     ]
     yield from table(("evidence", "built", "by", ""), rows)
+
+
+def _brief(reference: Reference) -> str:
+    value = reference.value
+    text = number(value) if isinstance(value, float) else " ".join(str(value).split())
+    return with_labels(text if len(text) <= 24 else f"{text[:23]}…", reference.labels)
 
 
 def counted(count: int, noun: str) -> str:

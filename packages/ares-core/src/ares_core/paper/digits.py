@@ -7,7 +7,7 @@ from ares_core.paper.scanning import Role, Scan
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _QUANTITY = re.compile(
-    r"\b(?:twice|thrice|half|halv(?:e[sd]?|ing)|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing)|per ?cent"
+    r"\b(?:twice|thrice|half|halv(?:e[sd]?|ing)|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing)"
     r"|orders? of magnitude|(?:a|one)[ -](?:third|quarter|fifth|tenth|point)"
     r"|(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven"
     r"|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|dozen|hundred|thousand"

@@ -9,8 +9,8 @@ from ares_core.literature.library import Library
 from ares_core.paper.facts import Facts
 from ares_core.paper.facts.fact import Fact
 from ares_core.paper.formats import fitting
-from ares_core.paper.markdown import KINDS, PLACEHOLDER
 from ares_core.paper.syntax import latex_text, markdown_text, placeholder
+from ares_core.paper.writers.article import latex_article
 from ares_core.study.state import study_info
 
 _MOST_CITED = 60
@@ -35,7 +35,7 @@ def draft(facts: Facts, *, latex: bool) -> str:
     title = escape(question) if is_plain else placeholder("number", "study.question", latex=latex)
     sections = {name: blocks for name, blocks in writer.sections().items() if blocks}
     if latex:
-        return _latex(title, sections, cites=bool(writer.keys))
+        return latex_article(title, sections, cites=bool(writer.keys))
     blocks = [f"# {title}"]
     for name, section in sections.items():
         blocks += [f"## {name}", *section]
@@ -314,36 +314,3 @@ class _Draft:
                 + "."
             )
         yield "An evidence file lists each cited value with its source. Its digest is {{digest}}."
-
-
-def _latex(title: str, sections: dict[str, list[str]], *, cites: bool) -> str:
-    def converted(found: re.Match[str]) -> str:
-        kind, payload = KINDS[found[1]], found[2]
-        if kind == "link":
-            return rf"{payload.partition(':')[0].title()}~\ref{{{payload}}}"
-        return r"\aresdigest" if kind == "digest" else placeholder(kind, payload, latex=True)
-
-    def block(text: str) -> str:
-        text = re.sub(r" \[@(.*)\]", lambda keys: rf"~\cite{{{keys[1].replace('; @', ',')}}}", text)
-        text = text.replace("}}%", r"}}\%").replace("\u201c", "``").replace("\u201d", "''")
-        text = re.sub(r"\$\$(.*)\$\$", r"\\[ \1 \\]", re.sub("<!-- (.*) -->", r"% \1", text))
-        return PLACEHOLDER.sub(converted, text)
-
-    preamble = [
-        r"\documentclass[11pt]{article}",
-        r"\usepackage[margin=1in]{geometry}",
-        r"\input{build/ares}",
-        rf"\title{{{title}}}",
-        r"\author{}",
-        r"\date{}",
-    ]
-    parts = ["\n".join(preamble), "\\begin{document}\n\\maketitle"]
-    for name, blocks in sections.items():
-        body = "\n\n".join(map(block, blocks)).replace("\n\n\\[", "\n\\[")
-        parts.append(
-            f"\\begin{{abstract}}\n{body}\n\\end{{abstract}}"
-            if name == "Abstract"
-            else f"\\section{{{name}}}\n\n{body}"
-        )
-    parts += ["\\bibliographystyle{plain}\n\\bibliography{build/references}"] * cites
-    return "\n\n".join([*parts, "\\end{document}\n"])
