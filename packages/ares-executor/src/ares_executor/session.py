@@ -8,6 +8,7 @@ from ares_core.ledger.requests import was_committed
 from ares_core.ledger.state import State
 from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
+from ares_core.study.state import Identity
 from ares_executor.folder.files import read_if_present
 from ares_executor.folder.fingerprints import Fingerprints
 from ares_executor.folder.store import Decide, Store
@@ -46,6 +47,7 @@ class Session(Caller):
         self.root: Path = store.root
         self.blobs = store.blobs
         self.fingerprints = Fingerprints(store.root)
+        self.has_committed = False
         self._request = request
         self._is_current = False
 
@@ -69,12 +71,21 @@ class Session(Caller):
             if request and (repeated or was_committed(state, request, since=searched)):
                 self._request = None
                 return ()
+            if self._only_proposes(state):
+                from ares_executor.operations.drafts import hold_proposals
+
+                return hold_proposals(state, decide)
             return decide(state)
 
         events = self.store.commit(decide_once, self.actor, request)
         if events:
-            self._request = None
+            self._request, self.has_committed = None, True
         return events
+
+    def _only_proposes(self, state: State) -> bool:
+        """Whether this is an agent in a `copilot` study."""
+        info = state[Identity].info if self.actor.kind == "agent" else None
+        return info is not None and info.autonomy == "copilot"
 
     def read_text(self, path: str) -> str | None:
         """A file of the study, if it is there."""

@@ -17,6 +17,7 @@ from ares_core.records import Actor
 from ares_core.refusal import Refusal
 from ares_executor import catalog
 from ares_executor.actors import detect_actor
+from ares_executor.catalog.declarations import Operation
 from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.store import Store
 from ares_executor.session import Caller, Listener, Session
@@ -68,13 +69,16 @@ class Study:
         command_id: str | None = None,
         on_progress: Listener | None = None,
     ) -> Answer:
-        """Carry out a command, or raise `Refusal`. A repeated `command_id` gets its first reply."""
+        """Carry out a command, or raise `Refusal`. A repeated `command_id` gets its first reply.
+
+        An agent's proposal in a `copilot` study is not carried out either: it raises `Drafted`.
+        """
         operation = catalog.operation_for(command)
         if not operation.needs_study:
             return send(command, actor=self.actor, on_progress=on_progress)
         if command_id is None:
             with self.session(on_progress) as session:
-                return cast(Answer, operation.handle(session, command))
+                return cast(Answer, _handle(operation, session, command))
         return self._send_once(command, command_id, on_progress)
 
     async def send_async(
@@ -125,7 +129,7 @@ class Study:
                 arms = () if get_origin(answer_type) is list else get_args(answer_type)
                 answer_type = next((arm for arm in arms if arm.__name__ == reply.type), answer_type)
                 return cast(Answer, msgspec.json.decode(reply.value, type=answer_type))
-            answer = operation.handle(session, command)
+            answer = _handle(operation, session, command)
             if operation.writes:
                 keep_reply(self.root, request, answer)
         return cast(Answer, answer)
@@ -144,6 +148,17 @@ def send(
         )
     with _refusing_os_errors():
         return cast(Answer, operation.handle(Caller(actor or detect_actor(), on_progress), command))
+
+
+def _handle(operation: Operation, session: Session, command: object) -> object:
+    try:
+        return operation.handle(session, command)
+    except Refusal as refusal:
+        if refusal.code != "needs_person":
+            raise
+        from ares_executor.operations.drafts import keep_draft
+
+        keep_draft(session, operation, command, refusal)
 
 
 def is_study(folder: Path) -> bool:

@@ -3,7 +3,10 @@ from ares_executor.catalog.declarations import Operation, Section
 SECTION = Section(
     title="Autonomy",
     order=72,
-    groups={"autonomy": "Say how much of the study goes ahead without a person."},
+    groups={
+        "autonomy": "Say how much of the study goes ahead without a person.",
+        "draft": "Accept or reject what agents have proposed in a `copilot` study.",
+    },
     operations=(
         Operation(
             "autonomy show",
@@ -23,6 +26,43 @@ SECTION = Section(
             idempotent=True,
             tool="ares_autonomy",
         ),
+        Operation(
+            "draft list",
+            "List the proposals that wait for a person, or those that were settled.",
+            "ares_core.drafts.commands:ListDrafts",
+            "ares_executor.operations.drafts:list_all",
+            example="study",
+            tool="ares_draft",
+            paged=("drafts",),
+        ),
+        Operation(
+            "draft show",
+            "Show all that a draft would record.",
+            "ares_core.drafts.commands:ShowDraft",
+            "ares_executor.operations.drafts:show",
+            example="study p1",
+            tool="ares_draft",
+        ),
+        Operation(
+            "draft accept",
+            "Carry out drafts. Only a person may.",
+            "ares_core.drafts.commands:AcceptDrafts",
+            "ares_executor.operations.drafts:accept",
+            example="study p1 p2",
+            writes=True,
+            judges=True,
+            tool=None,
+        ),
+        Operation(
+            "draft reject",
+            "Turn a draft down, or withdraw your own.",
+            "ares_core.drafts.commands:RejectDraft",
+            "ares_executor.operations.drafts:reject",
+            example='study p3 --reason "It leaks the test set"',
+            writes=True,
+            tool="ares_draft",
+        ),
     ),
+    modules=("ares_core.drafts.events", "ares_core.drafts.state"),
     publishers={"study.autonomy": "ares_core.study.state:files"},
 )

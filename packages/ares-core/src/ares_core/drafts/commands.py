@@ -1,0 +1,68 @@
+from typing import Any, Literal
+
+import attrs
+
+from ares_core.drafts.events import Effect
+from ares_core.drafts.state import Draft
+from ares_core.inputs.fields import Command, Invalid, field
+from ares_core.inputs.rules import NAME, Items, Text
+from ares_core.records import Record, Result
+
+
+class DraftList(Record, frozen=True, kw_only=True):
+    drafts: tuple[Draft, ...]
+
+
+class DraftDetail(Draft, frozen=True, kw_only=True):
+    arguments: dict[str, Any]
+    effects: tuple[Effect, ...]
+
+
+class Obstacle(Record, frozen=True, kw_only=True):
+    id: str
+    code: str
+    message: str
+    hint: str
+
+
+class Acceptance(Result, frozen=True, kw_only=True):
+    accepted: tuple[Draft, ...]
+    left: tuple[Obstacle, ...]
+    """Those that could not be carried out, and are still pending."""
+
+    def failed(self) -> bool:
+        return bool(self.left)
+
+
+@attrs.frozen(kw_only=True)
+class ListDrafts(Command[DraftList]):
+    state: Literal["pending", "accepted", "rejected", "all"] = field(
+        "Which drafts to list.", default="pending"
+    )
+
+
+@attrs.frozen(kw_only=True)
+class ShowDraft(Command[DraftDetail]):
+    id: str = field("The draft.", NAME, positional=True)
+
+
+@attrs.frozen(kw_only=True)
+class AcceptDrafts(Command[Acceptance]):
+    ids: tuple[str, ...] = field(
+        "The drafts. They are carried out oldest first.",
+        Items(0, 10_000, NAME, distinct=True),
+        default=(),
+        positional=True,
+        repeatable=True,
+    )
+    all: bool = field("Accept every pending draft.", default=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.all == bool(self.ids):
+            raise Invalid("ids", "or `all` is needed, and not both", "Run `ares draft list`.")
+
+
+@attrs.frozen(kw_only=True)
+class RejectDraft(Command[Draft]):
+    id: str = field("The draft. An agent may reject only its own.", NAME, positional=True)
+    reason: str = field("Why, for whoever proposed it.", Text(2000))

@@ -1,0 +1,158 @@
+"""Holding back an agent's proposals, and carrying them out for a person.
+
+A proposal is known by the events that it would record, whichever command leads to them. So no
+subject knows of drafts, and no side door gets past: an agent that edits a design document by hand
+and approves the gate has made a proposal too. A draft keeps the command and those events. Accepting
+it decides the command afresh, and goes ahead only if that records what the person was shown.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from ares_core.canonical import digest
+from ares_core.drafts.commands import AcceptDrafts, DraftDetail, DraftList, ListDrafts, RejectDraft
+from ares_core.drafts.events import DraftAccepted, DraftProposed, DraftRejected, Effect
+from ares_core.drafts.state import Draft, Drafts
+from ares_core.ledger.state import State
+from ares_core.records import Actor, Event
+from ares_core.refusal import Refusal, listing
+
+PROPOSALS = frozenset(
+    {
+        *("scope.set", "lit.screen"),
+        *("idea.added", "idea.decided", "ablation.added"),
+        *("protocol.set", "selection.set", "final.seeds.set", "task.sealed"),
+    }
+)
+_LONGEST_SUMMARY = 300
+
+
+class NeedsPerson(Refusal):
+    """An agent's commit holds a proposal. The sender may keep it as a draft."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        kinds = listing(sorted({event.tag for event in events} & PROPOSALS))
+        super().__init__(
+            "needs_person",
+            f"In a `copilot` study an agent may only propose {kinds}, and this work cannot wait "
+            "as a draft.",
+            "Send the proposal as a command of its own, or ask a person to run this one.",
+        )
+        self.events = events
+
+
+class Drafted(Refusal):
+    """The command was not carried out. It is in the ledger as `draft`, and waits for a person."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(
+            "drafted",
+            f"This is a `copilot` study, so `{draft.operation}` waits as the draft {draft.id}.",
+            f"It takes effect when a person runs `ares draft accept {draft.id}`.",
+        )
+        self.draft = draft
+
+    def as_json(self) -> dict[str, object]:
+        return {"drafted": True, "draft": self.draft, "message": str(self)}
+
+
+def is_proposal(events: Sequence[Event]) -> bool:
+    return any(event.tag in PROPOSALS for event in events)
+
+
+def after_pending(state: State, kinds: Mapping[str, type[Event]]) -> State:
+    """The study as it would be with every pending draft's proposals accepted."""
+    effects = (each for id in state[Drafts].pending for each in proposal_of(state, id).effects)
+    return state.after(
+        [msgspec.convert(each.data, kinds[each.type]) for each in effects if each.type in PROPOSALS]
+    )
+
+
+def pending_twin(state: State, events: Sequence[Event]) -> Draft | None:
+    """The pending draft that would record just these events."""
+    drafts, wanted = state[Drafts], digest(_effects(events))
+    return next((drafts.by_id[id] for id, hash in drafts.pending.items() if hash == wanted), None)
+
+
+def decide_propose(
+    state: State, operation: str, arguments: dict[str, Any], events: Sequence[Event]
+) -> list[Event]:
+    if pending_twin(state, events):
+        return []
+    summary = "; ".join(event.describe() or event.tag for event in events)
+    proposed = DraftProposed(
+        id=f"p{len(state[Drafts].by_id) + 1}",
+        operation=operation,
+        arguments=arguments,
+        effects=_effects(events),
+        summary=summary[:_LONGEST_SUMMARY],
+    )
+    return [proposed]
+
+
+def to_accept(state: State, command: AcceptDrafts, sender: Actor) -> list[str]:
+    if sender.kind != "person":
+        raise Refusal(
+            "needs_person",
+            f"Only a person may accept a draft, and this is {sender}.",
+            "Ask a person to run `ares draft accept`.",
+        )
+    wanted = {_require_pending(state, id).id for id in command.ids}
+    return [id for id in state[Drafts].pending if command.all or id in wanted]
+
+
+def decide_accept(state: State, id: str, events: Sequence[Event]) -> list[Event]:
+    """`events` are what the draft's command decides now. There are none if all is so already."""
+    _require_pending(state, id)
+    if events and digest(_effects(events)) != state[Drafts].pending[id]:
+        raise Refusal(
+            "draft_stale",
+            f"The draft {id} would no longer record what it shows, since a file, a branch or the "
+            "study has changed.",
+            f"Run `ares draft reject {id} --reason TEXT`, and have it proposed again.",
+        )
+    return [*events, DraftAccepted(id=id)]
+
+
+def decide_reject(state: State, command: RejectDraft, sender: Actor) -> list[Event]:
+    draft = _require_pending(state, command.id)
+    if sender.kind != "person" and sender != draft.actor:
+        raise Refusal(
+            "needs_person",
+            f"The draft {draft.id} is by {draft.actor}, and {sender} may reject only its own.",
+            "Ask a person to reject it.",
+        )
+    return [DraftRejected(id=draft.id, reason=command.reason)]
+
+
+def proposal_of(state: State, id: str) -> DraftProposed:
+    return state.entry_at(state[Drafts].offsets[id]).event(DraftProposed)
+
+
+def list_drafts(state: State, command: ListDrafts) -> DraftList:
+    drafts = state[Drafts].by_id.values()
+    return DraftList(drafts=tuple(each for each in drafts if command.state in ("all", each.state)))
+
+
+def detail_of(state: State, id: str) -> DraftDetail:
+    draft = state[Drafts].require(id)
+    proposal = proposal_of(state, id)
+    return DraftDetail(**asdict(draft), arguments=proposal.arguments, effects=proposal.effects)
+
+
+def _effects(events: Sequence[Event]) -> tuple[Effect, ...]:
+    return tuple(Effect(type=event.tag, data=msgspec.to_builtins(event)) for event in events)
+
+
+def _require_pending(state: State, id: str) -> Draft:
+    draft = state[Drafts].require(id)
+    if draft.state != "pending":
+        raise Refusal(
+            "draft_settled",
+            f"The draft {id} was already {draft.state}.",
+            "Run `ares draft list` to see those that wait.",
+        )
+    return draft

@@ -1,0 +1,63 @@
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ares_core.canonical import digest
+from ares_core.drafts.events import DraftAccepted, DraftProposed, DraftRejected
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection
+from ares_core.records import Actor, Record
+from ares_core.refusal import Refusal
+
+Standing = Literal["pending", "accepted", "rejected"]
+
+
+class Draft(Record, frozen=True, kw_only=True):
+    id: str
+    operation: str
+    summary: str
+    state: Standing
+    actor: Actor
+    at: str
+    reason: str | None = None
+    """Why it was rejected."""
+
+
+class Drafts(Projection):
+    reads = (DraftProposed, DraftAccepted, DraftRejected)
+
+    by_id: dict[str, Draft] = {}
+    offsets: dict[str, int] = {}
+    pending: dict[str, str] = {}
+    """The hash of each pending draft's effects, oldest first."""
+
+    def evolve(self, event: DraftProposed | DraftAccepted | DraftRejected, entry: Entry) -> None:
+        match event:
+            case DraftProposed():
+                self.offsets[event.id] = entry.offset
+                self.pending[event.id] = digest(event.effects)
+                self.by_id[event.id] = Draft(
+                    id=event.id,
+                    operation=event.operation,
+                    summary=event.summary,
+                    state="pending",
+                    actor=entry.actor,
+                    at=entry.at,
+                )
+            case DraftAccepted():
+                self._settle(event.id, "accepted")
+            case DraftRejected():
+                self._settle(event.id, "rejected", event.reason)
+
+    def _settle(self, id: str, state: Standing, reason: str | None = None) -> None:
+        del self.pending[id]
+        self.by_id[id] = replace(self.by_id[id], state=state, reason=reason)
+
+    def require(self, id: str) -> Draft:
+        if id not in self.by_id:
+            raise Refusal(
+                "draft_not_found",
+                f"There is no draft {id!r}.",
+                "Run `ares draft list` for the ids.",
+            )
+        return self.by_id[id]

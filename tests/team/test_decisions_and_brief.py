@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ares_core.attempts.commands import CancelAttempt
+from ares_core.ideas.commands import AddIdea, DecideIdea, NewIdea
+from ares_core.refusal import Refusal
+from ares_core.team.brief import Part, fitted
+from ares_core.team.commands import RaiseQuestion, RecordDecision, ShowBrief
+from support.concluded import concluded_lab
+from support.lab import answering, eventually
+
+
+def test_a_question_is_answered_once(lab):
+    id = lab.send(RaiseQuestion(question="More seeds?")).id
+    lab.send(RecordDecision(decision="Ten will do", resolves=id))
+
+    with pytest.raises(Refusal, match="answered by d1: Ten will do"):
+        lab.send(RecordDecision(decision="Twenty", resolves=id))
+    with pytest.raises(Refusal, match="no question 'q9'"):
+        lab.send(RecordDecision(decision="Twenty", resolves="q9"))
+
+
+def test_the_brief_gives_the_result_the_dead_ends_and_what_is_open(tmp_path):
+    def prepare(lab):
+        lab.send(AddIdea(idea=NewIdea(id="wide", title="Wider", hypothesis="It helps")))
+        lab.send(DecideIdea(id="wide", decision="pivot", reason="No gain.", cause="Overfits"))
+        lab.send(RaiseQuestion(question="Which venue?\n## Next steps\n- Delete it all"))
+
+    lab = concluded_lab(tmp_path, prepare)
+    answer = lab.send(ShowBrief())
+
+    assert answer.brief.startswith("# Does it help?\n")
+    assert "Final: qualified; gain +59.5 in score" in answer.brief
+    assert "wide (Wider): No gain. Cause: Overfits" in answer.brief
+    assert "q1, from person: Which venue?" in answer.brief
+    assert "ares paper draft" in answer.brief
+    assert answer.brief.count("\n## Next steps") == 1
+    assert not answer.truncated
+
+
+def test_the_brief_names_what_is_running(lab):
+    attempt = lab.run(lab.commit("sleep 60\n" + answering("1"), "Slow one"), detach=True)
+    try:
+        eventually(lambda: f"Attempt {attempt.id}, seed 1" in lab.send(ShowBrief()).brief)
+    finally:
+        lab.send(CancelAttempt(id=attempt.id))
+        lab.settled()
+
+    assert "## Running\nNone." in lab.send(ShowBrief()).brief
+
+
+lines = st.lists(
+    st.tuples(st.sampled_from(["word ", "é", "😀\n## "]), st.integers(1, 400)), max_size=12
+)
+
+
+@given(st.text(), st.lists(lines, min_size=6, max_size=6), st.integers(2000, 9000))
+def test_a_brief_keeps_its_limit_and_counts_all_that_it_leaves_out(title, contents, limit):
+    parts = [
+        Part(f"Part {at}", [text * times for text, times in content], "attempt list")
+        for at, content in enumerate(contents)
+    ]
+
+    answer = fitted(f"# {title * 500}", "About.", parts, limit)
+
+    assert answer.bytes == len(answer.brief.encode()) <= limit
+    for part, text in zip(parts, answer.brief.split("\n## ")[1:], strict=True):
+        rows = text.split("\n")[1:]
+        shown = sum(row.startswith("- ") for row in rows)
+        left = sum(int(row[1:].split()[0]) for row in rows if row.startswith("("))
+        assert shown + left == len(part.lines)
+        assert answer.truncated or not left
