@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from ares_cli.terminal import bad, bold, command, dim, facts, state, table
+from ares_core.memory.state import Skill, path_of
+from ares_core.memory.views import Archive, Lessons, Note
+
+_STORES = {"amem": "amem", "builtin": "the built-in store"}
+
+
+def lessons(answer: Lessons) -> Iterator[str]:
+    if not answer.lessons:
+        yield f"Nothing in {_STORES[answer.store]} matches. `ares archive` adds a study's lessons."
+    for each in answer.lessons:
+        about = dim(f"score {each.score:.2f}, {each.age:.0f} days old, {each.id}")
+        yield f"{each.rank}. {_kind(each.kind)} {bold(each.title or 'Untitled')}  {about}"
+        yield from _details(each.note) if each.note else ()
+    if answer.brief:
+        yield ""
+        yield answer.brief.brief
+
+
+def archive(answer: Archive) -> Iterator[str]:
+    store, confirm = _STORES[answer.store], command(f"ares archive --confirm {answer.fingerprint}")
+    if not answer.notes:
+        yield f"This study has no note that {store} lacks."
+    elif answer.written is None:
+        for each in answer.notes:
+            yield f"{_kind(each.note.kind)} {bold(each.note.title)}"
+            yield from _details(each.note)
+        yield ""
+        yield f"To write these to {store}: {confirm}"
+    else:
+        yield f"Notes written to {store}: {len(answer.written)}."
+        if answer.remaining:
+            yield f"For the other {answer.remaining}, repeat {confirm}"
+
+
+def _kind(kind: str) -> str:
+    return bad(kind) if kind == "fail" else dim(kind)
+
+
+def _details(note: Note) -> Iterator[str]:
+    study, _, body = note.text.partition("\n")
+    rows = [("study", study), ("note", body), ("cause", note.cause), ("retry", note.retry_when)]
+    return (f"   {line}" for line in facts(rows))
+
+
+def skill(answer: Skill) -> Iterator[str]:
+    yield f"The skill {bold(answer.name)} is {state(answer.state)}: {path_of(answer.name)}"
+
+
+def skills(answer: list[Skill]) -> Iterator[str]:
+    if not answer:
+        yield "No skill has been proposed."
+        return
+    rows = [(each.name, state(each.state), each.actor, each.summary) for each in answer]
+    yield from table(("skill", "state", "from", "summary"), rows)
+
+
+RENDERERS = {
+    "lessons": lessons,
+    "archive": archive,
+    "skill propose": skill,
+    "skill decide": skill,
+    "skill list": skills,
+}

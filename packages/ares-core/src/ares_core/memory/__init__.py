@@ -1,0 +1,1 @@
+"""What outlives a study: lessons from earlier ones, its own archive, and proposed skills."""

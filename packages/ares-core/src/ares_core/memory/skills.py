@@ -1,0 +1,51 @@
+"""A skill is proposed once and decided once. ares records the decision, and installs nothing."""
+
+import attrs
+
+from ares_core.canonical import sha256
+from ares_core.inputs.fields import Invalid
+from ares_core.ledger.state import State
+from ares_core.memory.commands import MAX_SKILL_BYTES, DecideSkill, NewSkill
+from ares_core.memory.events import Procedure, SkillDecided, SkillProposed
+from ares_core.memory.state import Skills, markdown
+from ares_core.records import Event
+from ares_core.refusal import Refusal
+
+MAX_SKILLS = 100
+
+
+def decide_propose(state: State, skill: NewSkill) -> list[Event]:
+    known, procedure = state[Skills].by_name, Procedure(**attrs.asdict(skill, recurse=False))
+    content = markdown(procedure)
+    if len(content) > MAX_SKILL_BYTES:
+        fault = f"must make a file of at most {MAX_SKILL_BYTES} bytes, not {len(content)}"
+        raise Invalid("proposal", fault, "Shorten it.")
+    # Names that differ only in case would share a file on macOS.
+    if skill.name.lower() in map(str.lower, known):
+        raise Refusal(
+            "skill_exists", f"The skill {skill.name} was proposed already.", "Use another name."
+        )
+    if len(known) >= MAX_SKILLS:
+        raise Refusal(
+            "too_many_skills",
+            f"A study holds at most {MAX_SKILLS} skill proposals, decided ones included.",
+            "Propose it in another study.",
+        )
+    return [SkillProposed(skill_proposal=1, proposal=procedure, sha256=sha256(content))]
+
+
+def decide_skill(state: State, command: DecideSkill) -> list[Event]:
+    skill = state[Skills].by_name.get(command.name)
+    if skill is None:
+        raise Refusal(
+            "skill_not_found",
+            f"There is no skill proposal {command.name}.",
+            "Run `ares skill list` for the names.",
+        )
+    if skill.state != "proposed":
+        raise Refusal(
+            "skill_decided",
+            f"The skill {skill.name} was {skill.state}, and that is final.",
+            "Propose a new version under another name.",
+        )
+    return [SkillDecided(skill_proposal=1, **attrs.asdict(command))]

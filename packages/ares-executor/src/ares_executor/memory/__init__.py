@@ -1,0 +1,1 @@
+"""The stores that notes go to: amem where it is installed, and otherwise our own."""

@@ -1,0 +1,105 @@
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from ares_core.canonical import digest
+from ares_core.memory import skills
+from ares_core.memory.commands import (
+    ArchiveStudy,
+    DecideSkill,
+    FindLessons,
+    ListSkills,
+    ProposeSkill,
+)
+from ares_core.memory.events import ArchiveExported, Receipt
+from ares_core.memory.notes import notes_of, pending, require_previewed
+from ares_core.memory.ranking import ranked
+from ares_core.memory.state import Skill, Skills
+from ares_core.memory.views import Archive, Lessons, Pending
+from ares_core.refusal import Refusal
+from ares_core.study.state import study_info
+from ares_executor.folder.files import PRIVATE, locked
+from ares_executor.memory.amem import Amem
+from ares_executor.memory.builtin import BuiltinMemory
+from ares_executor.memory.contract import Memory
+from ares_executor.session import Session
+
+BATCH = 200
+
+
+def lessons(session: Session, command: FindLessons) -> Lessons:
+    memory = _memory(session)
+    hits = memory.search(command.intent or study_info(session.state).question)
+    return Lessons(
+        lessons=ranked(hits, datetime.now(UTC), command.half_life, command.limit),
+        store=memory.name,
+        brief=memory.brief(command.intent) if command.intent else None,
+    )
+
+
+def archive(session: Session, command: ArchiveStudy) -> Archive:
+    memory = _memory(session)
+    preview = _preview(session, memory, command.confirm)
+    if command.confirm is None:
+        return preview
+    # A lock of its own keeps two confirmations from writing a note twice, and holds up no others.
+    lock = session.root / PRIVATE / "archive.lock"
+    lock.parent.mkdir(exist_ok=True)
+    lock.touch()
+    with locked(lock):
+        session.refresh()
+        preview = _preview(session, memory, command.confirm)
+        written = _export(session, memory, preview.notes[:BATCH], preview.fingerprint)
+    return replace(preview, written=written, remaining=len(preview.notes) - len(written))
+
+
+def propose_skill(session: Session, command: ProposeSkill) -> Skill:
+    session.commit(lambda state: skills.decide_propose(state, command.proposal))
+    return session.state[Skills].by_name[command.proposal.name]
+
+
+def decide_skill(session: Session, command: DecideSkill) -> Skill:
+    session.commit(lambda state: skills.decide_skill(state, command))
+    return session.state[Skills].by_name[command.name]
+
+
+def list_skills(session: Session, command: ListSkills) -> list[Skill]:
+    return list(session.state[Skills].by_name.values())
+
+
+def _memory(session: Session) -> Memory:
+    program = shutil.which("amem")
+    return Amem(program, session.root, session.actor) if program else BuiltinMemory()
+
+
+def _preview(session: Session, memory: Memory, fingerprint: str | None) -> Archive:
+    notes = notes_of(session.state)
+    if fingerprint:
+        require_previewed(notes, fingerprint)
+    lacking = pending(notes, memory.stored(session.state))
+    return Archive(fingerprint=digest(notes), store=memory.name, notes=lacking)
+
+
+def _export(
+    session: Session, memory: Memory, notes: Sequence[Pending], fingerprint: str
+) -> tuple[Receipt, ...]:
+    """However this ends, the notes that were written get their receipts."""
+    written: list[Receipt] = []
+    try:
+        for each in notes:
+            written.append(Receipt(sha256=each.sha256, id=memory.add(each)))
+    except Refusal as refusal:
+        raise Refusal(
+            refusal.code,
+            f"{refusal.message} Before that, {len(written)} of {len(notes)} notes were written.",
+            f"{refusal.hint} Then repeat this command, which writes the rest.",
+        ) from None
+    finally:
+        if written:
+            event = ArchiveExported(
+                fingerprint=fingerprint, notes=tuple(written), store=memory.name
+            )
+            session.commit(lambda _: [event])
+    return tuple(written)
