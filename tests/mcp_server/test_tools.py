@@ -1,13 +1,11 @@
 """The generated tools, through a client in the same process."""
 
-import asyncio
 import json
 import shutil
 
 import attrs
 import jsonschema
 import pytest
-from fastmcp import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,42 +15,8 @@ from ares_executor.folder.files import locked
 from ares_mcp import calls, replies
 from ares_mcp.arguments import Page
 from ares_mcp.paging import cut
-from ares_mcp.server import build_server
 from support.lab import Lab, answering, files_in, protocol_value
-
-
-class Agent:
-    """A client whose calls block, so that a test reads from top to bottom."""
-
-    def __init__(self, **options):
-        self.runner = asyncio.Runner()
-        self.client = Client(build_server(**options))
-
-    def __enter__(self):
-        self.runner.run(self.client.__aenter__())
-        return self
-
-    def __exit__(self, *_):
-        self.runner.run(self.client.close())
-        self.runner.close()
-
-    def reply(self, tool, **arguments):
-        arguments = json.loads(json.dumps(arguments, default=str))
-        return self.runner.run(self.client.call_tool(tool, arguments, raise_on_error=False))
-
-    def call(self, tool, **arguments):
-        reply = self.reply(tool, **arguments)
-        assert not reply.is_error, reply.content
-        return json.loads(reply.content[0].text)
-
-    def refusal(self, tool, **arguments):
-        reply = self.reply(tool, **arguments)
-        value = json.loads(reply.content[0].text)
-        assert reply.is_error
-        assert value["refused"] is True
-        (issue,) = value["issues"]
-        assert issue["severity"] == "error"
-        return issue
+from support.mcp_agent import Agent
 
 
 @pytest.fixture
@@ -63,7 +27,7 @@ def agent():
 
 @pytest.fixture
 def listed(agent):
-    return {tool.name: tool for tool in agent.runner.run(agent.client.list_tools())}
+    return agent.tools()
 
 
 def test_the_manifest_names_the_tools_and_grants_only_those_that_read_locally(listed):

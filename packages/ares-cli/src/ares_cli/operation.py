@@ -117,7 +117,7 @@ class OperationCommand(click.Command):
     def _take_choices(self, ctx: click.Context, given: dict[str, Any], *, complete: bool) -> None:
         for parameter in self.parameters:
             if parameter.choice_flags:
-                chosen = [each for each in parameter.choice_flags if given.pop(each)]
+                chosen = [each for each in parameter.choice_flags if given.pop(_name(each))]
                 if len(chosen) > 1 or (not chosen and parameter.required and complete):
                     ctx.fail(f"Give exactly one of {parameter.flag}.")
                 given[parameter.name] = chosen
@@ -141,6 +141,10 @@ class OperationCommand(click.Command):
             if not self.operation.needs_study:
                 return send(command, on_progress=progress)
             return _study(folder).send(command, command_id=command_id, on_progress=progress)
+
+
+def _name(flag: str) -> str:
+    return flag.replace("-", "_")
 
 
 def _study(folder: str | None) -> Study:

@@ -5,6 +5,7 @@ both the schema and the check, which is the same that the library and the CLI ap
 """
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -16,7 +17,7 @@ from ares_core.inputs.schema import schema_of
 from ares_core.inputs.structuring import structure
 from ares_core.refusal import listing
 from ares_executor.catalog.declarations import Operation
-from ares_executor.catalog.tools import Tool
+from ares_executor.catalog.tools import Tool, tools
 
 T = TypeVar("T")
 
@@ -98,10 +99,20 @@ def signature_of(operation: Operation) -> Signature:
     return Signature(command, *extras, fixed=operation.fixed_over_mcp)
 
 
+def is_shared(tool: Tool) -> bool:
+    """Whether calls name an `action`. They still do when an option has left the tool only one."""
+    return tool.name in _shared_tools()
+
+
+@cache
+def _shared_tools() -> set[str]:
+    return {tool.name for tool in tools() if len(tool.actions) > 1}
+
+
 def input_schema(tool: Tool) -> dict[str, Any]:
     signatures = {action: signature_of(each) for action, each in tool.actions.items()}
     first, *others = signatures.values()
-    if not others:
+    if not is_shared(tool):
         return first.schema
     # Many clients reject a schema with alternatives at its top, so the actions' arguments merge.
     common = [key for key in first.required if all(key in each.required for each in others)]
@@ -120,7 +131,7 @@ def input_schema(tool: Tool) -> dict[str, Any]:
 def chosen(tool: Tool, arguments: Mapping[str, Any]) -> tuple[Operation, dict[str, Any]]:
     """The operation that a call asks for, and the arguments that are left for it."""
     rest, actions = dict(arguments), tuple(tool.actions)
-    if len(actions) == 1:
+    if not is_shared(tool):
         return tool.actions[actions[0]], rest
     action = checked("action", rest.pop("action", None), Literal[actions])
     return tool.actions[action], rest

@@ -8,6 +8,7 @@ import asyncio
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from ares_core.records import Actor, Progress
@@ -62,10 +63,13 @@ class Calls:
             )
         return self._kept[id]
 
+    def study(self, folder: Path) -> Study:
+        return self._warm(Study.open(folder, self._actor).root, self._actor)
+
     def _send(self, call: Call, parts: dict[type, Any]) -> object:
         command = parts[call.operation.command_type]
         if Target not in parts:
             return send(command, actor=self._actor, on_progress=call.hear)
-        study = self._warm(Study.open(parts[Target].study, self._actor).root, self._actor)
+        study = self.study(parts[Target].study)
         command_id = parts.get(Once, Once()).command_id
         return study.send(command, command_id=command_id, on_progress=call.hear)

@@ -14,7 +14,8 @@ MAX_REPLY_BYTES = 2 * 2**20
 
 
 def refused(refusal: Refusal) -> ToolResult:
-    return _reply(refusal.as_json(), is_error=True)
+    answer = refusal.as_json()
+    return _reply(answer, is_error="refused" in answer)  # A draft is no error.
 
 
 def still_running(call: Call, calls: Calls) -> ToolResult:

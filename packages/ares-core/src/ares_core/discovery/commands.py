@@ -1,7 +1,12 @@
+from typing import Literal
+
 import attrs
 
-from ares_core.inputs.fields import Command
+from ares_core.inputs.fields import Command, field
+from ares_core.inputs.rules import Items, Text
 from ares_core.records import Record
+
+Profile = Literal["survey", "experiment", "paper"]
 
 
 class CommandEntry(Record, frozen=True, kw_only=True):
@@ -48,4 +53,12 @@ class ShowPlaybook(Command[Playbook]):
 
 @attrs.frozen(kw_only=True)
 class ServeMcp(Command[None]):
-    pass
+    profile: Profile | None = field("Serve only the tools for this kind of work.", default=None)
+    tools: tuple[str, ...] = field(
+        "Serve only these tools, with or without `ares_`. Commas may separate names.",
+        Items(0, 200, Text(4000)),
+        default=(),
+        repeatable=True,
+        metavar="NAME",
+    )
+    read_only: bool = field("Serve only what writes nothing.", default=False)

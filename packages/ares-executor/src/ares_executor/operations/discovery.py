@@ -48,4 +48,4 @@ def playbook(caller: Caller, command: ShowPlaybook) -> Playbook:
 def serve_mcp(caller: Caller, command: ServeMcp) -> None:
     # The server is a layer above this one, so it is found and never imported.
     servers = distribution("ares-research").entry_points.select(group="ares.servers")
-    servers["mcp"].load()()
+    servers["mcp"].load()(command)

@@ -25,7 +25,7 @@ SECTION = Section(
             "Serve these commands to an agent, as MCP tools over standard input and output.",
             "ares_core.discovery.commands:ServeMcp",
             "ares_executor.operations.discovery:serve_mcp",
-            example="",
+            example="--profile experiment",
             needs_study=False,
             tool=None,
         ),

@@ -1,0 +1,38 @@
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+from ares_cli.terminal import bad, bold, command, dim, good, table
+from ares_core.clients.commands import Diagnosis, SetupResult
+
+_HEALTH = {"ok": good, "absent": dim, "broken": bad}
+
+
+def setup(answer: SetupResult) -> Iterator[str]:
+    if answer.mode != "undo":
+        yield f"Server: {command(shlex.join([answer.entry['command'], *answer.entry['args']]))}"
+    rows = [
+        (each.target, bad(each.change) if each.reason else each.change, each.reason or each.file)
+        for each in answer.actions
+    ]
+    yield from table(("client", "change", "file"), rows)
+    yield from map(dim, answer.notes)
+    if answer.applied:
+        yield "Done. Restart the client for it to take effect."
+    elif answer.mode == "dry-run" and not answer.failed():
+        yield f"This is a preview. To write it, add {command('--apply')}."
+    else:
+        yield "Nothing was changed."
+
+
+def doctor(answer: Diagnosis) -> Iterator[str]:
+    for group, checks in groupby(answer.checks, lambda each: each.group):
+        rows = []
+        for each in checks:
+            rows.append((_HEALTH[each.state](each.state.ljust(6)), each.name, each.detail))
+            rows += [("", "", command(each.fix))] if each.fix else []
+        yield bold(group.title())
+        yield from (f"  {line}" for line in table((), rows))
+
+
+RENDERERS = {"setup": setup, "doctor": doctor}

@@ -1,0 +1,1 @@
+"""Registering the MCP server with agent clients, and checking a machine."""

@@ -1,0 +1,1 @@
+"""The agent clients on this machine, and their settings files."""

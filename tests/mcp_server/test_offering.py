@@ -1,0 +1,95 @@
+"""Profiles, resources and prompts."""
+
+import json
+import re
+from urllib.parse import quote
+
+import pytest
+from mcp import MCPError
+
+from ares_core.discovery.commands import ServeMcp
+from ares_executor import catalog
+from ares_mcp.offering import PROFILES
+from support.lab import Lab, ares, files_in
+from support.mcp_agent import Agent
+
+MODES = "core debug fix learn plan predict reason scenario security ship"
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_profile_serves_all_that_it_names_and_at_most_25(profile):
+    with Agent(command=ServeMcp(profile=profile)) as agent:
+        assert len(PROFILES[profile]) + 1 == len(agent.tools()) <= 25
+
+
+def test_read_only_keeps_the_reading_actions_of_a_shared_tool(lab):
+    before = files_in(lab.root)
+    with Agent(command=ServeMcp(read_only=True)) as agent:
+        assert all(tool.annotations.read_only_hint for tool in agent.tools().values())
+        assert agent.call("ares_gate", study=lab.root, action="list")
+        assert agent.refusal("ares_gate", study=lab.root, action="approve", gate="design")
+        assert agent.reply("ares_verify", study=lab.root, repair=True).is_error
+
+    assert files_in(lab.root) == before
+
+
+def test_tools_narrows_and_a_wrong_name_stops_the_server():
+    with Agent(command=ServeMcp(profile="paper", tools=("status,ares_brief", "gate"))) as agent:
+        assert agent.tools().keys() == {"ares_status", "ares_brief", "ares_gate", "ares_result"}
+
+    wrong = ares("mcp", "--read-only", "--tools", "attempt_run", input="")
+
+    assert (wrong.returncode, wrong.stdout) == (1, "")
+    assert "ares_attempt_run" in wrong.stderr
+
+
+def test_a_draft_is_an_answer_and_no_error(tmp_path):
+    lab = Lab(tmp_path, autonomy="copilot")
+    with Agent() as agent:
+        idea = {"id": "wide", "title": "Wider", "hypothesis": "It helps"}
+        answer = agent.call("ares_idea_add", study=lab.root, idea=idea)
+
+        assert (answer["drafted"], answer["draft"]["state"]) == (True, "pending")
+        assert agent.refusal("ares_draft", study=lab.root, action="accept", ids=["p1"])
+        assert agent.refusal("ares_autonomy", study=lab.root, action="set", autonomy="auto")
+
+
+def test_resources_give_a_study_by_its_path_and_list_the_one_around(tmp_path, monkeypatch):
+    (tmp_path / "my é #1").mkdir()
+    lab = Lab(tmp_path / "my é #1").designed()
+    monkeypatch.chdir(lab.root)
+    with Agent() as agent:
+
+        def read(kind, path):
+            return agent.runner.run(agent.client.read_resource(f"ares://{kind}{path}"))[0].text
+
+        listed = [str(each.uri) for each in agent.runner.run(agent.client.list_resources())]
+        for path in (quote(str(lab.root)), "/" + quote(str(lab.root), safe="")):
+            assert json.loads(read("status", path))["question"] == "Does it help?"
+            assert read("brief", path).startswith("# Does it help?")
+            assert read("task", path) == "Write a large number.\n"
+            with pytest.raises(MCPError, match=r"has no paper/manuscript\.md"):
+                read("manuscript", path)
+        with pytest.raises(MCPError, match="is not a study"):
+            read("task", quote(str(tmp_path)))
+
+    assert f"ares://brief{quote(str(lab.root))}" in listed
+
+
+def test_prompts_cover_each_phase_and_mode_and_name_only_real_commands():
+    with Agent() as agent:
+        names = [each.name for each in agent.runner.run(agent.client.list_prompts())]
+        texts = {
+            name: agent.runner.run(agent.client.get_prompt(name, arguments))
+            .messages[0]
+            .content.text
+            for name in names
+            for arguments in [{} if name == "playbook" else {"study": "/s", "goal": "Be {quick}"}]
+        }
+
+    assert {f"mode_{mode}" for mode in MODES.split()} | {"phase_final"} < texts.keys()
+    assert "ares attempt run" in texts.pop("playbook")
+    for text in texts.values():
+        assert "The study is /s.\n\nThe goal: Be {quick}" in text
+        commands = {" ".join(each.split()) for each in re.findall(r"`ares\s([^`]+)`", text)}
+        assert commands <= catalog.operations().keys()
