@@ -11,6 +11,8 @@ from ares_core.design.gate import DesignGate
 from ares_core.design.state import Design
 from ares_core.final.events import FinalClosed, FinalFrozen
 from ares_core.final.views import FinalResult, Stakes
+from ares_core.gates.state import Gates
+from ares_core.ideas.state import Ideas
 from ares_core.investigation.closed import Closed, Closure
 from ares_core.investigation.rules import terms_of
 from ares_core.investigation.state import Investigations, closed_investigation
@@ -18,6 +20,7 @@ from ares_core.ledger.entries import Entry
 from ares_core.ledger.events import HeadRestored
 from ares_core.ledger.state import Projection, State
 from ares_core.records import Event, StudyFile
+from ares_core.study.state import Identity
 
 FINAL = "final"
 POSTHOC = "posthoc"
@@ -45,6 +48,11 @@ class Finals(Projection):
                 )
             case HeadRestored():
                 self.head_was_lost |= self.latest is None
+
+
+def fold_conclusions(state: State, *others: type[Projection]) -> None:
+    """Without caches, each projection would otherwise read the whole ledger by itself."""
+    state.fold(Identity, Gates, Design, Attempts, Ideas, Investigations, Ablations, Finals, *others)
 
 
 def takes_the_shot(row: Row) -> bool:

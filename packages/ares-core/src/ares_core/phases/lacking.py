@@ -80,7 +80,7 @@ def final(state: State) -> Phase:
     terms = terms_of(state)
     commits = [terms.rule.baseline, winner.commit]
 
-    def due(state: State, basis: Basis | None) -> Due:
+    def due(state: State, _: Basis | None) -> Due:
         rows = state[Attempts].run(FINAL).rows.rows()
         spent = {(row.commit, row.seed) for row in rows if row.ended and takes_the_shot(row)}
         places = [(commit, seed) for seed in terms.reserved_seeds for commit in commits]

@@ -8,7 +8,7 @@ from ares_core.ablation.state import closed_ablation
 from ares_core.ablation.views import Ablation, AblationResult
 from ares_core.final.closing import decide_close_final, posthoc_of
 from ares_core.final.commands import CloseFinal, ShowPosthoc
-from ares_core.final.state import closed_final
+from ares_core.final.state import closed_final, fold_conclusions
 from ares_core.final.views import FinalResult, Posthoc
 from ares_core.investigation.closed import Closed
 from ares_core.investigation.closing import decide_close_investigation, investigation_of
@@ -17,7 +17,7 @@ from ares_core.investigation.rules import require_recorded
 from ares_core.investigation.state import closed_investigation, require_winner
 from ares_core.investigation.views import Investigation
 from ares_executor.operations.design import design_gate
-from ares_executor.operations.status import final_gate, fold_conclusions
+from ares_executor.operations.final_gate import final_gate
 from ares_executor.session import Session
 
 R = TypeVar("R")

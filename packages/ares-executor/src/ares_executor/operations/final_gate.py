@@ -1,0 +1,7 @@
+from ares_core.final.gate import FinalGate
+from ares_executor.operations.design import design_gate
+from ares_executor.session import Session
+
+
+def final_gate(session: Session, *, approving: bool = False) -> FinalGate:
+    return FinalGate(design_gate(session, approving=approving))
