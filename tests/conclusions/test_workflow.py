@@ -42,7 +42,7 @@ def test_pasting_what_status_says_takes_a_study_to_its_paper(lab, monkeypatch):
     monkeypatch.chdir(lab.repo)
     outputs = {}
 
-    while (step := lab.send(ShowStatus()).next).phase != "done":
+    while (step := lab.send(ShowStatus()).next).phase != "review":
         line = step.command.split("ares ", 1)[1].replace(f" '{lab.root}'", "")
         assert line not in outputs
         outputs[line] = paste(lab, step.command)

@@ -17,7 +17,10 @@ from ares_core.gates.state import GateState
 from ares_core.investigation.state import Investigations, closed_investigation
 from ares_core.ledger.state import State
 from ares_core.literature.summary import next_survey_step
+from ares_core.paper.state import Builds
 from ares_core.records import Record
+from ares_core.review.gate import unmet_by
+from ares_core.review.state import reviews_of
 from ares_core.study.state import study_info
 
 _USUAL_RESERVE = 5
@@ -38,8 +41,6 @@ class Surroundings(NamedTuple):
     place: str | None
     """How a command must name the study, unless it is run from inside."""
     has_manuscript: bool
-    is_built: bool
-    """Whether the latest build is what the manuscript and the ledger would give now."""
 
 
 class _Advice(NamedTuple):
@@ -54,7 +55,7 @@ def next_step(state: State, around: Surroundings) -> Step:
         needs = _survey(state, around)
     else:
         needs = _experiment(state, around)
-    advice = next(chain(needs, _paper(around)))
+    advice = next(chain(needs, _paper(state, around)))
     pipe = f"echo {shlex.quote(compact(advice.stdin).decode())} | " if advice.stdin else ""
     place = f" {shlex.quote(around.place)}" if around.place else ""
     # A command's name is two words, unless options follow the first.
@@ -208,12 +209,15 @@ def _in_flight(state: State, phase: str, run: str) -> Iterator[_Advice]:
         yield _Advice(phase, "attempt reconcile", why)
 
 
-def _paper(around: Surroundings) -> Iterator[_Advice]:
+def _paper(state: State, around: Surroundings) -> Iterator[_Advice]:
     if not around.has_manuscript:
         yield _Advice("paper", "paper draft", "Write a first manuscript from the ledger.")
-    if not around.is_built:
+    gate, build = around.gates["review"], state[Builds].latest
+    if build is None or gate.state == "none":
         why = "Check the manuscript and build it. `paper check` does only the first."
         yield _Advice("paper", "paper build", why)
-    if (review := around.gates.get("review")) and review.state != "none":
-        yield from _approval(review, "Read the build and its reviews, then accept it.")
-    yield _Advice("done", "verify", "The paper is built and current. Check the whole record.")
+    elif gate.state != "approved":
+        for unmet in unmet_by(list(reviews_of(state, build.evidence_sha256))):
+            yield _Advice("review", "review show", f"The paper is built. {unmet.message}")
+    yield from _approval(gate, "Read the build and its reviews, then accept it.")
+    yield _Advice("done", "verify", "The paper is built and accepted. Check the whole record.")

@@ -4,30 +4,23 @@ from ares_core.final.state import fold_conclusions
 from ares_core.gates.commands import ListGates
 from ares_core.literature.tally import Tally
 from ares_core.paper.state import Builds
+from ares_core.review.state import Reviews
 from ares_core.study.status import ShowStatus, Status, status_of
 from ares_core.study.steps import Surroundings
-from ares_executor.folder.manuscripts import manuscript_path, paper_reader
-from ares_executor.operations.design import design_gate
+from ares_executor.folder.manuscripts import manuscript_path
 from ares_executor.operations.gates import list_gates
 from ares_executor.session import Session
 
 
 def status(session: Session, command: ShowStatus) -> Status:
     state, root = session.state, session.root
-    fold_conclusions(state, Tally, Builds)
+    fold_conclusions(state, Tally, Builds, Reviews)
     around = Surroundings(
         gates={gate.gate: gate for gate in list_gates(session, ListGates())},
         place=_place(root),
         has_manuscript=(root / manuscript_path(root, state)).is_file(),
-        is_built=bool(state[Builds].latest and _is_current_build(session)),
     )
     return status_of(state, str(root), around)
-
-
-def _is_current_build(session: Session) -> bool:
-    from ares_core.paper.currency import current_build
-
-    return bool(current_build(session.state, paper_reader(session.root), design_gate(session)))
 
 
 def _place(root: Path) -> str | None:
