@@ -33,6 +33,8 @@ def relation(one, other):
         ({"title": f"{PLACED.title}. [Review] [33 refs]"}, "folded"),
         ({"title": f"{PLACED.title}: a cohort study"}, "folded"),
         ({"title": "Screening for cervcal cancer with viral tests"}, "folded"),
+        ({"title": ""}, "folded"),
+        ({"title": f"{PLACED.title}: a trial of the dose and response in adults"}, "folded"),
         ({"authors": ("A. Okafor", "L. Wei")}, "folded"),
         ({"authors": ("Okafor A", "others")}, "folded"),
         ({"venue": "J Clin Pathol", "pages": None}, "folded"),
@@ -64,6 +66,12 @@ def test_records_fold_only_when_nothing_conflicts(changes, expected):
 )
 def test_titles_that_differ_in_meaning_never_fold(one, other):
     assert relation(work(one), work(other)) != "folded"
+
+
+def test_two_abstracts_on_one_page_are_not_folded():
+    title = "An open trial of viral testing in {} patients with persistent infection"
+    one, other = (work(title.format(who), volume="9", pages="S12") for who in ("adult", "young"))
+    assert relation(one, other) == "flagged"
 
 
 def test_a_common_title_needs_more_than_a_year():

@@ -52,6 +52,10 @@ def test_a_percent_sign_starts_a_comment_only_outside_a_value():
     assert (entry.work.title, entry.work.year, broken) == ("Up by 5 % of all", 2020, [])
 
 
+def test_ris_that_went_through_a_word_processor_loses_no_field():
+    assert read(RIS.replace("T1  - ", "T1\xa0 \u2013 ")) == read(RIS)
+
+
 def test_ris_and_csl_are_told_by_content():
     assert [(e.work.title, e.work.year) for e in read(RIS, "a.txt").entries] == [
         ("A long title", 2001)
@@ -73,6 +77,7 @@ def test_a_byte_order_mark_and_line_ends_change_nothing(text, line_end):
         ("@book{a, title={A}}\n\n@book{b, title={B} year={2020}}", 3),
         ("@book{a, title={A}}\nbook{b,\n title={No at sign}}", 2),
         ("@book{a, title={A}}\n@book{b}", 2),
+        ("@book{a, title={A}}\n@book{b, title={B}, stray\n year={2020}}", 2),
         ("@book{a, title={A}}\n@book{b, title={Cut off", 2),
         (RIS + "TY  - JOUR\nTI  - Cut off", 15),
         ("TY  - JOUR\nTI  - No end\n" + RIS, 1),

@@ -3,10 +3,12 @@ import json
 import threading
 
 import pytest
+from fastmcp import Client
 
 from ares_core.literature.commands import RunWatch, SetWatch, ShowWatch
 from ares_core.literature.documents import Watch, WatchQuery
 from ares_core.refusal import Refusal
+from ares_mcp.server import build_server
 from support.lab import eventually
 from support.services import Paper
 
@@ -81,3 +83,17 @@ def test_a_damaged_watch_is_repaired_and_a_newer_one_is_left(watched, damage):
     path.write_text('{"v": 2}')
     with pytest.raises(Refusal, match="Upgrade"):
         watched.send(SetWatch(watch=WATCH))
+
+
+def test_over_mcp_a_pass_answers_with_its_admission(watched, services):
+    services.papers = [Paper("Agents", doi="10.1000/a")]
+
+    async def call(tool, **arguments):
+        async with Client(build_server()) as client:
+            reply = await client.call_tool(tool, {"study": str(watched.root)} | arguments)
+        return json.loads(reply.content[0].text)
+
+    assert asyncio.run(call("ares_watch_run")).keys() == {"started", "configSha256"}
+    assert eventually(lambda: watched.send(ShowWatch()).runs)[0].added == 1
+    asyncio.run(call("ares_lit_screen", ids=["doi:10.1000/a"], decision="include"))
+    assert asyncio.run(call("ares_lit_verify"))["verified"] == 1

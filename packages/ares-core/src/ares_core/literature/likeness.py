@@ -14,7 +14,7 @@ RETRACTED = re.compile(r"\s*\[?(?:RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?\s*[
 # What databases append: `[Review] [33 refs]`, `[Erratum in ...]`, `(Structured abstract)`.
 _NOTE = re.compile(
     r"(?<=[.?!\]])\s*\[(?:[A-Z][a-z]{3,}(?![^\]]*\b(?:\d|[IVX]+)\])|\d+ refs|Erratum|see\b).*"
-    r"|\s\((?:\w+ abstract|[Rr]eview)\)\.?$"
+    r"|\s\((?:\w+ abstract|[Rr]eview)\)\.?$|\s\[[A-Z][a-z]{3,}\]\.?$"
 )
 _TITLE_BREAK = re.compile(r"[:?!.]\s|\s[-\u2013\u2014]+\s|\u2014|--")
 _NOT_NAMES = frozenset(("jr", "sr", "van", "von", "der", "den", "del", "de", "la", "et", "al"))
@@ -46,7 +46,7 @@ class Person(NamedTuple):
 
 @lru_cache(maxsize=2**14)
 def _person(name: str) -> Person | None:
-    if name == OTHERS or is_group(name):
+    if name.lower() in (OTHERS, "anonymous", "unknown") or is_group(name):
         return None
     # German umlauts are written both as u and as ue.
     family = [_unlauted(word) for word in words(family_and_given(name)[0])]

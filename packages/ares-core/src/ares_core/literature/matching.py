@@ -18,6 +18,8 @@ from ares_core.literature.text import words
 from ares_core.literature.works import Work
 
 Verdict = Literal["same", "duplicate", "version"]
+# From the closest: one slip in a word; a subtitle left out; words added or cut; a word replaced.
+_Likeness = Literal["equal", "respelt", "shortened", "near", "reworded"]
 
 _PREPRINT_VENUE = re.compile(r"rxiv|^corr\b|preprint|^ssrn|research square", re.IGNORECASE)
 _PREPRINT_DOI = re.compile(r"10\.(?:1101/\d|2139/|21203/|20944/|26434/|3123[45]/|31219/|36227/)")
@@ -41,7 +43,6 @@ _REMARKS = frozenset(
 )
 _NEGATIONS = frozenset(("no", "non", "not", "without"))
 _NUMERAL = re.compile(r"\d+|[ivx]{1,4}|[b-z]|one|two|three|first|second|third")
-_ARTICLE_NUMBER = re.compile(r"[a-z]\d{3,}")
 _FILLERS = frozenset(("a", "an", "the"))
 _VENUE_FILLERS = _FILLERS | {"and", "of", "on", "for", "in", "proceedings", "proc"}
 _FEWEST_TELLING_LETTERS = 20
@@ -57,7 +58,6 @@ class Profile:
         self.title = "".join(spelt.split()).removeprefix("the")
         self.volume = _first_number(work.volume)
         self.first_page, self.last_page = _page_range(work.pages)
-        self.is_numbered = _ARTICLE_NUMBER.fullmatch(work.pages or "") is not None
 
     @cached_property
     def people(self) -> list[Person]:
@@ -108,6 +108,8 @@ def is_correction(earlier: Profile, later: Profile) -> bool:
     likeness = _title_likeness(earlier, later)
     if likeness in (None, "equal"):
         return likeness == "equal"
+    if likeness == "reworded":
+        return False
     return not (identifiers_conflict(earlier.work, later.work) or _published_apart(earlier, later))
 
 
@@ -119,58 +121,68 @@ def judge(one: Profile, other: Profile) -> Verdict | None:
         return "same"
     if a.arxiv_id and a.arxiv_id == b.arxiv_id:
         return "duplicate" if _differ(a.doi, b.doi) else "same"
+    if not (one.title and other.title):
+        return "same" if _same_pages(one, other) and _authors_agree(one, other) else None
     likeness = _title_likeness(one, other)
-    if likeness is None:
-        return None
-    authors = _authors_agree(one, other)
-    in_place = _same_place(one, other)
+    return _judge_by_description(one, other, likeness) if likeness else None
+
+
+def _judge_by_description(one: Profile, other: Profile, likeness: _Likeness) -> Verdict | None:
+    a, b = one.work, other.work
+    authors, in_place = _authors_agree(one, other), _same_place(one, other)
+    in_volume = one.volume is not None and one.volume == other.volume
     years_apart = abs(a.year - b.year) if a.year and b.year else 0
     is_telling = min(len(one.title), len(other.title)) >= _FEWEST_TELLING_LETTERS
+    is_loose = likeness in ("near", "reworded")
 
     if authors is False and not (likeness == "equal" and in_place and _share_author(one, other)):
         return "duplicate" if likeness == "equal" and is_telling and not years_apart else None
-    is_revised = years_apart or likeness == "near" or identifiers_conflict(a, b)
+    is_revised = years_apart or is_loose or identifiers_conflict(a, b)
     if one.is_preprint != other.is_preprint and is_revised:
         return "version" if authors else None
-    if likeness == "near" and not (authors and in_place):
-        return None
-    if years_apart > 1 and not in_place:
+    if (is_loose and not (authors and (in_place or in_volume))) or (
+        years_apart > 1 and not in_place
+    ):
         return None
     if identifiers_conflict(a, b) or years_apart > 1 or _published_apart(one, other):
-        return "duplicate" if authors and is_telling else None
+        return "duplicate" if authors and is_telling and not is_loose else None
     if in_place:
-        return "same"
-    in_volume = one.volume is not None and one.volume == other.volume
+        # One page may hold two abstracts by one group, whose titles differ by a word.
+        return "duplicate" if likeness == "reworded" and not _same_pages(one, other) else "same"
     is_dated = in_volume or not years_apart
     is_whole = likeness != "shortened" or in_volume or (authors and is_telling)
     is_vouched = authors or (likeness == "equal" and is_telling and a.year == b.year)
-    if is_dated and is_whole and (is_vouched or a == b):
+    if a == b or (is_dated and is_whole and is_vouched and not is_loose):
         return "same"
     return "duplicate" if authors or is_telling else None
 
 
-def _title_likeness(
-    one: Profile, other: Profile
-) -> Literal["equal", "respelt", "shortened", "near"] | None:
+def _title_likeness(one: Profile, other: Profile) -> _Likeness | None:
     if not (one.title and other.title):
         return None
     if one.title == other.title:
         return "equal" if _signs(one.work.title) == _signs(other.work.title) else "near"
-    short, long = sorted((one, other), key=lambda profile: len(profile.title))
-    is_prefix = long.title.startswith(short.title)
-    if not is_prefix and not fuzz.ratio(one.title, other.title, score_cutoff=85):
+    short, long = (one, other) if len(one.title) < len(other.title) else (other, one)
+    is_inside = short.title in long.title
+    if not is_inside and not fuzz.ratio(one.title, other.title, score_cutoff=85):
         return None
-    changed = set(one.words) ^ set(other.words)
-    if changed & _REMARKS:
+    lost, gained = _only_in(short, long), _only_in(long, short)
+    if _REMARKS.intersection((*lost[:2], *gained[:2], *gained[-1:])):
         return None
-    if is_prefix and "".join(title_words(short.work.title)) in main_titles(long.work.title):
-        return "near" if any(map(_NUMERAL.fullmatch, changed)) else "shortened"
-    if changed & _NEGATIONS:
-        return None
+    numerals = [any(map(_NUMERAL.fullmatch, each)) for each in (lost, gained)]
+    if is_inside and "".join(title_words(short.work.title)) in main_titles(long.work.title):
+        return "near" if any(numerals) else "shortened"
     if _is_respelling(one.words, other.words):
         return "respelt"
-    numerals = [set(filter(_NUMERAL.fullmatch, each.words)) & changed for each in (one, other)]
-    return None if all(numerals) else "near"
+    if all(numerals) or (len(lost + gained) < 4 and _NEGATIONS.intersection(lost + gained)):
+        return None
+    is_swap = lost and gained and fuzz.partial_ratio("".join(lost), "".join(gained)) < 75
+    return "reworded" if is_swap else "near"
+
+
+def _only_in(one: Profile, other: Profile) -> list[str]:
+    shared = set(other.words)
+    return [word for word in one.words if word not in shared]
 
 
 def _signs(title: str) -> tuple[int, int]:
@@ -209,6 +221,15 @@ def _same_place(one: Profile, other: Profile) -> bool:
     return one.last_page is not None and one.last_page == other.last_page
 
 
+def _same_pages(one: Profile, other: Profile) -> bool:
+    """In the same place, and too long to share it with another work."""
+    return (
+        _same_place(one, other)
+        and (one.last_page, one.work.year) == (other.last_page, other.work.year)
+        and (one.last_page or 0) - (one.first_page or 0) >= 2
+    )
+
+
 def _same_issue(one: Profile, other: Profile) -> bool:
     if not _differ(_first_number(one.work.issue), _first_number(other.work.issue)):
         return True
@@ -220,8 +241,7 @@ def _published_apart(one: Profile, other: Profile) -> bool:
         return True
     if _same_place(one, other):
         return False
-    # An article that has a number, such as e1234, may also have pages in print.
-    if one.first_page and other.first_page and one.is_numbered == other.is_numbered:
+    if one.first_page and other.first_page:
         ends = [(each.first_page or 0, each.last_page or each.first_page) for each in (one, other)]
         (_, first_ends), (second_starts, _) = sorted(ends)
         if second_starts > (first_ends or 0):

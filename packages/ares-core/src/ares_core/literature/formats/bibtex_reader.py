@@ -33,6 +33,8 @@ _INHERITED: tuple[str, ...] = ("year", "date", "publisher")
 _VERBATIM = ("file", "pdf", "biburl", "crossref")
 _STRAY_ENTRY = re.compile(r"^[ \t]*(?:@\w+|\w+\s*\{[^\s,{}]+,\s*\w+\s*=|\w+\s*=\s*[{\"])", re.M)
 _COMMENT = re.compile(r"(?:^|[,}])[ \t]*%", re.MULTILINE)
+# Scopus writes names such as `funding_text 1`.
+_FIELD_NAME = re.compile(r"[\w:.+/@*-]+(?:[ \xa0][\w-]+)?")
 _DELIMITER = re.compile(r'\\.|[{}"#]', re.DOTALL)
 _NAME_BREAK = re.compile(r"\\.|[{}]|\s+and\s+", re.IGNORECASE)
 
@@ -92,6 +94,8 @@ def _without_comments(text: str) -> str:
 def _fields(entry: model.Entry, strings: dict[str, str]) -> dict[str, list[str]]:
     fields = defaultdict(list)
     for field in entry.fields:
+        if not _FIELD_NAME.fullmatch(field.key):
+            raise ValueError(f"{entry.key} has stray text before a field's name")
         try:
             if value := _value(field.value, strings).strip():
                 fields[tidy(field.key).lower()].append(value)

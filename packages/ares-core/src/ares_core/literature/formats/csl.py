@@ -70,7 +70,7 @@ def _work(item: dict[str, Any]) -> Work:
         arxiv_id=arxiv_id_in(f"{raw('number')} {raw('note')}"),
         url=raw("URL") or None,
         abstract=text("abstract"),
-        kind=_KINDS.get(raw("type"), "other") if raw("type") else None,
+        kind=_KINDS.get(raw("type").lower(), "other") if raw("type") else None,
         volume=text("volume"),
         issue=text("issue"),
         pages=text("page"),

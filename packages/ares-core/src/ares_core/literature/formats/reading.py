@@ -69,7 +69,7 @@ def _items(text: str, name: str) -> Iterator[Entry | Broken]:
         from ares_core.literature.formats.csl import read_csl
 
         return read_csl(text)
-    first = re.search(r"(?m)^[ \t]*(?:(TY {1,2}- )|@\w+\s*[{(])", text)
+    first = re.search(r"(?m)^[ \t]*(?:(TY\s{1,3}[-\u2013\u2014]\s)|@\w+\s*[{(])", text)
     if first and first[1]:
         from ares_core.literature.formats.ris import read_ris
 

@@ -12,7 +12,7 @@ from ares_core.literature.names import OTHERS, inverted
 from ares_core.literature.text import from_markup, tidy
 from ares_core.literature.works import Kind, Work
 
-_LINE = re.compile(r"([A-Z][A-Z0-9]) {1,2}-(?: (.*)|)$")
+_LINE = re.compile(r"([A-Z][A-Z0-9])\s{1,3}[-\u2013\u2014](?:\s(.*)|)$")
 _TYPES: dict[Kind | None, str] = {
     "article": "JOUR",
     "conference": "CPAPER",
