@@ -1,48 +1,137 @@
+"""Every machine and runtime pair. Each is a function that returns an executor and an image."""
+
+from pathlib import Path
+
 import pytest
 
-from support.images import busybox_image
+from ares_core.design.commands import SetExecutor
+from support.images import busybox_image, busybox_sif
 from support.lab import EVALUATOR, Lab
 from support.programs import need_sandbox
+from support.servers import APPTAINER, open_folder, started_slurm, started_sshd
 
 
-def docker_pair(request):
+@pytest.fixture(scope="session")
+def cluster():
+    with started_slurm() as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def slurm(cluster, monkeypatch):
+    monkeypatch.setenv("SLURM_CONF", str(cluster.config))
+    return cluster
+
+
+@pytest.fixture(scope="session")
+def sshd():
+    with started_sshd() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def login_node(cluster):
+    with started_sshd(cluster.config) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sif():
+    with open_folder() as folder:
+        yield busybox_sif(folder)
+
+
+def local(request, runtime):
+    if runtime == "slurm":
+        request.getfixturevalue("slurm")
+    return {"workdir": request.getfixturevalue("tmp_path") / "work"}
+
+
+def ssh(request, runtime):
+    server = request.getfixturevalue("login_node" if runtime == "slurm" else "sshd")
+    # Only root is sure to be allowed at the engine's socket.
+    login = server.introduce("root") if runtime == "docker" else server.introduce()
+    return login | {"workdir": server.new_folder() / "it's $(work) %j"}
+
+
+def docker(request):
     return {"runtime": "docker"}, busybox_image()
 
 
-def process_pair(request):
+def process(request):
     need_sandbox()
     return {"runtime": "process"}, None
 
 
-def unsandboxed_pair(request):
+def unsandboxed(request):
     return {"runtime": "process", "isolation": "none"}, None
 
 
-SANDBOXED = {"local-docker": docker_pair, "local-process": process_pair}
-PAIRS = SANDBOXED | {"local-unsandboxed": unsandboxed_pair}
+def batch(request):
+    need_sandbox()
+    return {"runtime": "slurm"}, None
 
 
-def lab_maker(request, folder):
-    executor, image = PAIRS[request.param](request)
+def apptainer(request):
+    file, image = request.getfixturevalue("sif")
+    return {"runtime": "process", "environment": APPTAINER, "image_file": file}, image
 
-    def make(evaluator=EVALUATOR, candidate=(), **protocol):
+
+def batch_apptainer(request):
+    executor, image = apptainer(request)
+    return executor | {"runtime": "slurm"}, image
+
+
+SANDBOXED = {
+    "local-docker": (local, docker),
+    "local-process": (local, process),
+    "local-slurm": (local, batch),
+    "ssh-docker": (ssh, docker),
+    "ssh-process": (ssh, process),
+    "ssh-apptainer": (ssh, apptainer),
+    "ssh-slurm": (ssh, batch),
+}
+PAIRS = SANDBOXED | {"local-unsandboxed": (local, unsandboxed)}
+_RARER = {"ssh-slurm-apptainer": (ssh, batch_apptainer)}
+
+
+@pytest.fixture
+def lab_on(request, tmp_path):
+    """Makes an approved study on the pair that is named."""
+
+    def make(pair, evaluator=EVALUATOR, candidate=(), executor=(), approve=True, **protocol):
+        machine, runtime = (PAIRS | _RARER)[pair]
+        settings, image = runtime(request)
+        settings |= machine(request, settings["runtime"]) | dict(executor)
+        if "image_file" in settings:  # Apptainer is refused a path with a shell's signs.
+            settings["workdir"] = settings["workdir"].with_name("my work %j")
         pinned = {"image": image} if image else {}
         protocol["candidate"] = pinned | {"command": ["sh", "candidate.sh"]} | dict(candidate)
         protocol["evaluator"] = pinned | {"command": ["sh", "evaluate.sh"]}
-        lab = Lab(folder).designed(evaluator, approve=False, executor=executor)
+        lab = Lab(tmp_path)
+        (lab.root / "task/task.md").write_text("Write a large number.\n")
+        (lab.root / "task/evaluator/evaluate.sh").write_text(evaluator)
         lab.set_protocol(**protocol)
-        lab.approve()
+        lab.workdir = Path(lab.send(SetExecutor(**settings)).workdir)
+        if approve:
+            lab.approve()
         return lab
 
     return make
 
 
 @pytest.fixture(params=PAIRS)
-def any_lab(request, tmp_path):
-    """Makes a study on each machine and runtime pair."""
-    return lab_maker(request, tmp_path)
+def any_lab(request, lab_on):
+    return lambda *words, **options: lab_on(request.param, *words, **options)
 
 
 @pytest.fixture(params=SANDBOXED)
-def sandboxed_lab(request, tmp_path):
-    return lab_maker(request, tmp_path)
+def sandboxed_lab(request, lab_on):
+    return lambda *words, **options: lab_on(request.param, *words, **options)
+
+
+@pytest.fixture
+def data_folder():
+    """A place for data sets, which the account that logs in by SSH can read."""
+    with open_folder() as folder:
+        yield folder

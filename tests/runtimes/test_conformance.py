@@ -1,28 +1,21 @@
 """What every machine and runtime pair must do."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import pytest
 
-from ares_core.attempts.commands import CancelAttempt, ReconcileAttempts, ShowAttempt, ShowLogs
+from ares_core.attempts.commands import (
+    CancelAttempt,
+    FetchOutputs,
+    ShowAttempt,
+    ShowLogs,
+    WaitForAttempts,
+)
 from ares_core.design.commands import CheckExecutor
 from support.lab import EVALUATOR, LIMITS, answering, eventually
-from support.processes import kill, pids_with, supervisors_of, wardens_of
-
-
-def stdout_of(lab, record, stage="candidate"):
-    return lab.send(ShowLogs(id=record.id, stage=stage, stream="stdout")).logs[0].text
-
-
-def unique_sleep():
-    """A command that only this test's stage runs, so that its processes can be found."""
-    return ["sleep", str(10**6 + int.from_bytes(os.urandom(3)))]
-
-
-def sleepers(sleep):
-    return pids_with("\0".join(sleep))
+from support.processes import kill, sleepers, supervisors_of, unique_sleep, wardens_of
+from support.stages import Held, stdout_of
 
 
 def test_the_evaluator_scores_what_the_candidate_wrote(any_lab):
@@ -35,6 +28,8 @@ def test_the_evaluator_scores_what_the_candidate_wrote(any_lab):
     assert Path(record.outputs[0].path).read_text() == "21\n"
     logs = lab.send(ShowLogs(id=record.id, stage="candidate")).logs
     assert [(log.stream, log.text) for log in logs] == [("stdout", "out\n"), ("stderr", "err\n")]
+    lab.send(FetchOutputs(id=record.id, to=lab.folder / "fetched"))
+    assert (lab.folder / "fetched/output/answer").read_text() == "21\n"
 
 
 def test_stages_run_without_root_and_without_the_users_variables(any_lab, monkeypatch):
@@ -52,7 +47,23 @@ def test_stages_run_without_root_and_without_the_users_variables(any_lab, monkey
         assert "ARES_SEED=1" in text
     assert "RATE=a b $(c)" in candidate
     assert "RATE=" not in evaluator
-    assert not lab.send(CheckExecutor()).user.startswith("0:")
+
+
+def test_the_check_finds_a_stage_fit_for_training_and_shows_it_only_its_data(any_lab, data_folder):
+    data = [{"name": "train", "stages": ["candidate"]}, {"name": "labels", "stages": ["evaluator"]}]
+    for each in data:
+        (data_folder / each["name"]).write_text(each["name"])
+    places = [f"{each['name']}={data_folder / each['name']}" for each in data]
+
+    check = any_lab(data=data, executor={"data": places}, approve=False).send(CheckExecutor())
+
+    assert check.problems == ()
+    assert [probe.data for probe in check.probes] == [("train",), ("labels",)]
+    for probe in check.probes:
+        assert not probe.user.startswith("0:")
+        assert probe.isolated == check.executor.sandboxed == probe.user.endswith("(ares)")
+        assert probe.shared_memory_mb >= LIMITS["memoryMb"]
+        assert probe.limits["memory"] in ("kernel", "ares")
 
 
 def test_arguments_reach_the_program_as_plain_text(any_lab):
@@ -98,8 +109,7 @@ def test_a_deadline_ends_the_whole_tree_while_ares_is_gone(any_lab):
 
     eventually(lambda: not sleepers(sleep))
 
-    lab.send(ReconcileAttempts())
-    lab.settled()
+    lab.send(WaitForAttempts())
     assert lab.send(ShowAttempt(id=queued.id)).reason == "wall-clock"
 
 
@@ -124,29 +134,35 @@ def test_nothing_outlives_a_stage_that_ends_by_itself(any_lab):
 
 
 def test_a_killed_supervisor_neither_fails_a_stage_nor_runs_it_twice(any_lab):
-    lab = any_lab()
-    script = 'echo 1 >> "$ARES_OUT/answer"; until [ -e "$ARES_OUT/go" ]; do sleep 0.05; done'
-    queued = lab.run_script(script, detach=True)
-    output = Path(queued.paths.output)
-    eventually((output / "answer").exists)
+    held = Held(any_lab()).started()
 
-    kill(supervisors_of(lab))
-    lab.send(ReconcileAttempts())
-    (output / "go").touch()
+    kill(supervisors_of(held.lab))
 
-    assert lab.settled().attempts[0].metrics == {"score": 1}
+    assert held.let_go().metrics[0].value == 1
 
 
 def test_a_killed_warden_never_leaves_an_attempt_running_for_ever(any_lab):
-    lab = any_lab()
-    queued = lab.run_script(answering(5) + "sleep 2", detach=True)
-    eventually((Path(queued.paths.output) / "answer").exists)
+    held = Held(any_lab()).started()
 
-    kill(wardens_of(lab))
+    kill(wardens_of(held.lab))
 
-    attempt = lab.settled().attempts[0]
-    engine_remembers = queued.executor.runtime == "docker"
-    assert attempt.status == ("succeeded" if engine_remembers else "unknown")
+    engine_remembers = held.queued.executor.runtime == "docker"
+    assert held.let_go().status == ("succeeded" if engine_remembers else "unknown")
+
+
+def test_a_resumable_candidate_goes_on_from_its_outputs_after_a_host_kill(any_lab):
+    lab, sleep = any_lab(candidate={"resumable": True}), unique_sleep()
+    first_life = 'echo one; touch "$ARES_OUT/saved"; exec {} {}'.format(*sleep)
+    script = f'[ -e "$ARES_OUT/saved" ] || {{ {first_life}; }}; echo two;' + answering(1)
+    queued = lab.run_script(script, detach=True)
+    eventually(lambda: sleepers(sleep))
+
+    kill(wardens_of(lab) + sleepers(sleep) * (queued.executor.runtime == "docker"))
+
+    assert lab.settled().attempts[0].status == "succeeded"
+    assert lab.send(ShowAttempt(id=queued.id)).stages["candidate"].restarts == 1
+    assert stdout_of(lab, queued) == "one\ntwo\n"
+    assert not sleepers(sleep)
 
 
 def test_a_flood_of_logs_is_cut_in_the_middle_and_fails_nothing(any_lab):
@@ -190,14 +206,20 @@ def test_a_candidate_sees_no_evaluator_study_workdir_or_home(sandboxed_lab):
     assert record.sealing.candidate_has_no_evaluator
 
 
-def test_only_the_output_and_scratch_folders_are_writable(sandboxed_lab):
+def test_only_the_output_and_scratch_folders_are_writable(sandboxed_lab, data_folder):
     def touching(*places):
         return "".join(f"touch {place}/x 2>/dev/null && echo {place};" for place in places)
 
-    lab = sandboxed_lab(touching("/eval", "/candidate", "/result") + EVALUATOR)
+    (data_folder / "rows").touch()
+    data_folder.chmod(0o777)
+    lab = sandboxed_lab(
+        touching("/eval", "/candidate", "/result") + EVALUATOR,
+        data=[{"name": "train", "stages": ["candidate"]}],
+        executor={"data": f"train={data_folder}"},
+    )
 
     record = lab.run_script(
-        touching("", "/bin", "/etc", "/workspace", "/out", "/tmp") + answering(1)
+        touching("", "/bin", "/etc", "/workspace", "/data/train", "/out", "/tmp") + answering(1)
     )
 
     assert stdout_of(lab, record).split() == ["/out", "/tmp"]

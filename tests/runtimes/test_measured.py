@@ -4,6 +4,7 @@ import pytest
 
 from ares_core import Refusal
 from ares_core.attempts.commands import ShowAttempt
+from ares_executor.onsite.cgroups import Usage
 from support.lab import Lab, answering
 
 
@@ -53,3 +54,41 @@ def test_timed_attempts_run_alone_whatever_is_asked(tmp_path):
 def test_a_unit_that_the_measurement_is_not_in_is_refused(lab):
     with pytest.raises(Refusal, match="MiB, GiB"):
         lab.set_protocol(metrics=[measured("peak-memory", "s")])
+
+
+@pytest.mark.parametrize("pair", ["local-process", "local-docker"])
+def test_cpu_time_and_memory_count_the_candidates_children_and_not_its_sleep(lab_on, pair):
+    lab = lab_on(pair, "true", metrics=[measured("cpu-time", "s"), measured("peak-memory", "MiB")])
+    work = "(x=$(head -c 30000000 /dev/zero | tr '\\0' x); sleep 0.3); true"
+
+    idle, busy = ([each.value for each in lab.run_script(s).metrics] for s in ("sleep 0.3", work))
+
+    assert idle[0] < busy[0]
+    assert idle[1] < 28 < busy[1]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "proc/7/cgroup": "0::/docker-abc.scope",
+            "cgroup/docker-abc.scope/cpu.stat": "usage_usec 1500000\nuser_usec 1",
+            "cgroup/docker-abc.scope/memory.stat": "anon 1048576\nfile 999999999\nshmem 1048576",
+        },
+        {
+            "proc/7/cgroup": "4:memory:/abc\n2:cpu,cpuacct:/abc\n0::/abc",
+            "cgroup/cpu,cpuacct/abc/cpuacct.usage": "1500000000",
+            "cgroup/memory/abc/memory.stat": "total_rss 1048576\ntotal_shmem 1048576",
+        },
+    ],
+)
+def test_a_containers_use_is_read_from_either_kind_of_cgroup(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    own, other = (Usage(7, id, f"{tmp_path}/proc", f"{tmp_path}/cgroup") for id in ("abc", "xyz"))
+
+    own.sample()
+    other.sample()
+
+    assert (own.seen, other.seen) == ({"cpuSeconds": 1.5, "peakMemoryMb": 2}, {})

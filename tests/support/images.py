@@ -1,13 +1,16 @@
 """A container image that needs no registry."""
 
 import functools
+import hashlib
 import io
 import json
+import os
 import shutil
 import subprocess
 import tarfile
 
 from support.programs import need, need_docker
+from support.servers import APPTAINER, need_apptainer
 
 
 def busybox_root():
@@ -23,6 +26,18 @@ def busybox_root():
             link.type, link.linkname = tarfile.SYMTYPE, "busybox"
             tar.addfile(link)
     return archive.getvalue()
+
+
+def busybox_sif(folder):
+    """A SIF file of the same root folder, and the id by which a protocol names it."""
+    need_apptainer()
+    with tarfile.open(fileobj=io.BytesIO(busybox_root())) as tar:
+        tar.extractall(folder / "root")
+    sif, path = folder / "busybox.sif", f"{APPTAINER}/bin:{os.defpath}"
+    build = ["apptainer", "--silent", "build", sif, folder / "root"]
+    subprocess.run(build, check=True, env={"PATH": path, "APPTAINER_CONFIGDIR": f"{folder}/config"})
+    sif.chmod(0o644)
+    return sif, f"sha256:{hashlib.sha256(sif.read_bytes()).hexdigest()}"
 
 
 def docker(*words, given=None):

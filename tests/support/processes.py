@@ -31,3 +31,12 @@ def kill(pids):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+def unique_sleep():
+    """A command that only one test's stage runs, so that its processes can be found."""
+    return ["sleep", str(10**6 + int.from_bytes(os.urandom(3)))]
+
+
+def sleepers(sleep):
+    return pids_with("\0".join(sleep))

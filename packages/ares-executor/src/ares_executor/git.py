@@ -1,9 +1,10 @@
-"""Reading commits from the user's repository. Nothing here changes it."""
+"""Reading commits from the user's repository. Only `keep` changes it, by adding refs."""
 
 import os
 import subprocess
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -37,6 +38,9 @@ def _start(repo: Path, *arguments: str) -> subprocess.Popen[bytes]:
         "GIT_COMMON_DIR",
     )
     environment = {name: value for name, value in os.environ.items() if name not in hooked}
+    if "modules" in repo.parts and (repo / "HEAD").is_file():
+        # git's own copy of a submodule may name a work tree that is gone.
+        environment |= {"GIT_DIR": ".", "GIT_WORK_TREE": "."}
     try:
         return subprocess.Popen(
             # A replace ref would let one commit id stand for another commit's files.
@@ -80,16 +84,70 @@ def resolve(repo: Path, revisions: Sequence[str]) -> list[Commit | None]:
     return [commits.get(answer) for answer in answers]
 
 
-def submodules(commit: Commit) -> list[str]:
+def submodules(commit: Commit) -> dict[str, Commit | None]:
+    """By path, the commit that each is pinned to, if a local copy of the submodule has it."""
     entries = git(commit.repo, "ls-tree", "-r", "-z", commit.id).split("\0")
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+    links = (entry.split("\t", 1) for entry in entries if entry.startswith("160000 "))
+    return {path: _pinned(commit, path, about.split()[2]) for about, path in links}
+
+
+def _pinned(parent: Commit, path: str, id: str) -> Commit | None:
+    places = [parent.repo / path] * (parent.repo / path / ".git").exists()
+    with suppress(GitError):  # git keeps a copy even of one that is not checked out just now.
+        query = ("config", "-z", "--blob", f"{parent.id}:.gitmodules", "--get-regexp", r"\.path$")
+        for key, _, value in (
+            each.partition("\n") for each in git(parent.repo, *query).split("\0")
+        ):
+            if value == path:
+                name = key.removeprefix("submodule.").removesuffix(".path")
+                places.append(_git_folder(parent.repo) / "modules" / name)
+    for place in places:
+        with suppress(GitError):
+            if found := resolve(place, [id])[0]:
+                return found
+    return None
+
+
+def _git_folder(repo: Path) -> Path:
+    return repo / git(repo, "rev-parse", "--git-common-dir").removesuffix("\n")
+
+
+def lfs_objects(repo: Path) -> Path:
+    storage = git(repo, "config", "--default", "lfs", "--get", "lfs.storage").removesuffix("\n")
+    return _git_folder(repo) / storage / "objects"
+
+
+def changes(repo: Path) -> tuple[str, list[str]]:
+    """The commit that is checked out, and the paths that differ from it or are new."""
+    query = ("status", "--porcelain=v2", "--branch", "--no-renames", "--no-ahead-behind", "-z")
+    head, *entries = git(repo, "--no-optional-locks", *query).split("\0")
+    fields_before_path = {"1": 8, "u": 10, "?": 1}
+    return head.rpartition(" ")[2], [
+        entry.split(" ", fields_before_path[entry[0]])[-1]
+        for entry in entries
+        if entry[:1] in fields_before_path
+    ]
+
+
+def keep(repo: Path, commits: Iterable[str]) -> None:
+    """Hold commits under refs/ares/, so that they outlast their branches and `git gc`."""
+    updates = "".join(f"update refs/ares/{commit} {commit}\n" for commit in commits)
+    git(repo, "-c", "core.hooksPath=/dev/null", "update-ref", "--stdin", given=updates)
 
 
 def archive(
     commit: Commit,
 ) -> Iterator[tuple[str, Literal["file", "program", "link"], bytes | IO[bytes]]]:
     """Each file of `git archive`, with its kind. Only a large one comes as a stream."""
-    arguments = ("-c", "core.autocrlf=false", "archive", "--format=tar", commit.id)
+    # LFS files come as pointers, whatever is installed. Its filter would go to the network.
+    settings = (
+        "core.autocrlf=false",
+        "filter.lfs.process=",
+        "filter.lfs.smudge=",
+        "filter.lfs.required=false",
+    )
+    arguments = [word for each in settings for word in ("-c", each)]
+    arguments += ("archive", "--format=tar", commit.id)
     with _start(commit.repo, *arguments) as process:
         try:
             with tarfile.open(fileobj=process.stdout, mode="r|", bufsize=2**16) as tar:

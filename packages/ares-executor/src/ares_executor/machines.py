@@ -8,7 +8,7 @@ from typing import ParamSpec, Protocol, TypeVar
 from ares_core.design.executor import Executor
 from ares_core.refusal import Refusal
 from ares_executor.loops import in_background
-from ares_executor.onsite.errors import OnsiteError
+from ares_executor.onsite.errors import OnsiteError, explained
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -30,6 +30,9 @@ class Machine(Protocol):
     async def send(self, files: Mapping[str, Path]) -> None:
         """Copy local files to the paths that they are listed under."""
 
+    async def fetch(self, path: str, to: Path) -> None:
+        """Copy a file from there to here."""
+
     async def local_socket(self, path: str) -> str:
         """A path here that leads to the unix socket at `path` there."""
 
@@ -42,13 +45,14 @@ class LocalMachine:
     ) -> T:
         try:
             return await in_background(lambda: function(*args, **kwargs))
-        except OnsiteError as error:
-            raise ExecutorError(error.message, error.hint) from None
-        except OSError as error:
-            raise ExecutorError(f"{error}.", "Check the executor's workdir and disk.") from None
+        except (OnsiteError, OSError) as error:
+            raise ExecutorError(*explained(error).args) from None
 
     async def send(self, files: Mapping[str, Path]) -> None:
         await self.call(lambda: [shutil.copyfile(local, there) for there, local in files.items()])
+
+    async def fetch(self, path: str, to: Path) -> None:
+        await self.call(shutil.copyfile, path, to)
 
     async def local_socket(self, path: str) -> str:
         return path
@@ -58,4 +62,8 @@ class LocalMachine:
 
 
 def machine_for(executor: Executor) -> Machine:
+    if executor.host:
+        from ares_executor.ssh.machine import SshMachine
+
+        return SshMachine(executor.host)
     return LocalMachine()

@@ -1,8 +1,10 @@
 """From the revisions that a user names to snapshots that the study holds."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, Literal
 
 from ares_core.attempts.events import SnapshotStored
 from ares_core.attempts.state import Snapshots
@@ -11,10 +13,16 @@ from ares_core.refusal import Refusal, listing
 from ares_core.trees import TreeFile
 from ares_executor import git
 from ares_executor.git import Commit
+from ares_executor.onsite.evidence import hash_file
 from ares_executor.session import Session
 
 MAX_SNAPSHOT_FILES = 200_000
 MAX_SNAPSHOT_BYTES = 4 * 2**30
+_MOST_UNCOMMITTED = 100
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*"
+    rb"oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*"
+)
 
 
 def find_commits(
@@ -22,10 +30,11 @@ def find_commits(
 ) -> list[Commit]:
     """Resolve revisions in `repo`, or else in the current repository or one that the study used."""
     repos = [git.top_of(repo.expanduser().absolute())] if repo else _likely_repos(session)
-    if not repos:
-        raise Invalid("repo", "is missing", "Say where the commits are with `--repo PATH`.")
-    found = dict.fromkeys(revisions) | _first_found(repos, revisions)
+    in_git = _first_found(repos, revisions)
+    found = {each: in_git.get(each) or _remembered(session, each) for each in revisions}
     if unknown := [revision for revision, commit in found.items() if commit is None]:
+        if not repos:
+            raise Invalid("repo", "is missing", "Say where the commits are with `--repo PATH`.")
         raise Invalid(
             place,
             f"{listing(map(repr, unknown))} names no commit in {listing(repos)}",
@@ -48,6 +57,37 @@ def snapshots_of(
             known = stored.get(commit.id) or taken.get(commit.id)
             found[revision] = taken[commit.id] = known or _take(session, commit)
     return [found[revision] for revision in revisions]
+
+
+def keep_commits(snapshots: Sequence[SnapshotStored]) -> None:
+    """The study has their files. This keeps their history, where the repository can be written."""
+    for repo in {each.repo for each in snapshots}:
+        with suppress(git.GitError):
+            git.keep(Path(repo), (each.commit for each in snapshots if each.repo == repo))
+
+
+def uncommitted(
+    session: Session, repo: Path | None, snapshots: Sequence[SnapshotStored]
+) -> tuple[str, ...]:
+    """What the work tree has changed, if the commit that it is on is among those to run."""
+    commits = {each.commit for each in snapshots}
+    for folder in [repo.expanduser()] if repo else _likely_repos(session):
+        with suppress(git.GitError):  # A bare repository has no work tree.
+            head, paths = git.changes(folder)
+            if head in commits:
+                top = git.top_of(folder) if paths else folder
+                own = _study_paths(top, session.root)
+                return tuple(path for path in paths if not path.startswith(own))[:_MOST_UNCOMMITTED]
+    return ()
+
+
+def _remembered(session: Session, revision: str) -> Commit | None:
+    """A commit that has run is known by its id, even once its repository has lost it."""
+    is_id = re.fullmatch(r"[0-9a-f]{7,64}", revision.lower())
+    known = session.state[Snapshots].commits.starting_with(revision.lower()) if is_id else []
+    if len(known) != 1:
+        return None
+    return Commit(known[0].commit, known[0].tree_id, known[0].subject, Path(known[0].repo))
 
 
 def _likely_repos(session: Session) -> list[Path]:
@@ -73,11 +113,9 @@ def _first_found(repos: Sequence[Path], revisions: Sequence[str]) -> dict[str, C
 
 
 def _take(session: Session, commit: Commit) -> SnapshotStored:
-    if paths := git.submodules(commit):
-        raise _refusal(commit, f"has submodules: {listing(paths)}", "Commit their files instead.")
     files: list[TreeFile] = []
     size = 0
-    for path, kind, content in git.archive(commit):
+    for path, kind, content in _contents(commit):
         if path.encode(errors="replace").decode() != path:
             raise _refusal(commit, f"has the file {path!a}, whose name is not UTF-8", "Rename it.")
         blobs = session.blobs
@@ -86,7 +124,7 @@ def _take(session: Session, commit: Commit) -> SnapshotStored:
         size += blobs.path(digest).stat().st_size
         if len(files) > MAX_SNAPSHOT_FILES or size > MAX_SNAPSHOT_BYTES:
             limit = f"{MAX_SNAPSHOT_FILES} files or {MAX_SNAPSHOT_BYTES // 2**30} GiB"
-            raise _refusal(commit, f"holds more than {limit}", "Keep data out of the repository.")
+            raise _refusal(commit, f"holds more than {limit}", "Declare large files as a data set.")
     return SnapshotStored(
         commit=commit.id,
         tree_id=commit.tree,
@@ -96,6 +134,49 @@ def _take(session: Session, commit: Commit) -> SnapshotStored:
     )
 
 
+def _contents(
+    commit: Commit, prefix: str = ""
+) -> Iterator[tuple[str, Literal["file", "program", "link"], bytes | IO[bytes]]]:
+    """Each file as a full checkout would have it, with submodules and LFS content."""
+    submodules = git.submodules(commit)
+    if absent := [prefix + path for path, pinned in submodules.items() if pinned is None]:
+        raise _refusal(
+            commit,
+            f"pins submodules that are not here: {listing(absent)}",
+            "Check it out, and run `git submodule update --init --recursive`.",
+        )
+    large = []
+    for path, kind, content in git.archive(commit):
+        if isinstance(content, bytes) and (pointer := _LFS_POINTER.fullmatch(content)):
+            large.append((prefix + path, kind, pointer[1].decode()))
+        else:
+            yield prefix + path, kind, content
+    if large:
+        objects = _lfs_objects(commit, {path: digest for path, _, digest in large})
+        for path, kind, _ in large:
+            with objects[path].open("rb") as file:
+                yield path, kind, file
+    for path, pinned in submodules.items():
+        assert pinned
+        yield from _contents(pinned, f"{prefix}{path}/")
+
+
+def _lfs_objects(commit: Commit, digests: dict[str, str]) -> dict[str, Path]:
+    store = git.lfs_objects(commit.repo)
+    objects = {path: store / each[:2] / each[2:4] / each for path, each in digests.items()}
+    if absent := [
+        path
+        for path, file in objects.items()
+        if not file.is_file() or hash_file(str(file))[0] != digests[path]
+    ]:
+        raise _refusal(
+            commit,
+            f"has LFS files whose content is not here, or is damaged: {listing(absent)}",
+            f"Run `git lfs fetch origin {commit.id[:12]}` in {commit.repo}.",
+        )
+    return objects
+
+
 def _without_studies(files: list[TreeFile], commit: Commit, root: Path) -> list[TreeFile]:
     """A study that is committed beside the code would show the candidate its evaluator."""
     studies = {
@@ -103,11 +184,22 @@ def _without_studies(files: list[TreeFile], commit: Commit, root: Path) -> list[
         for file in files
         if file.path.endswith("/ledger.head")
     }
-    if root == commit.repo:
-        studies |= {"task/", ".ares/", "design/", "runs/", "ledger.jsonl"}
-    elif root.is_relative_to(commit.repo):
-        studies.add(f"{root.relative_to(commit.repo)}/")
-    return [file for file in files if not file.path.startswith(tuple(studies))]
+    private = (*studies, *_study_paths(commit.repo, root))
+    return [file for file in files if not file.path.startswith(private)]
+
+
+def _study_paths(repo: Path, root: Path) -> tuple[str, ...]:
+    if root == repo:
+        return (
+            "task/",
+            ".ares/",
+            "design/",
+            "runs/",
+            "ledger.jsonl",
+            "ledger.head",
+            "executor.json",
+        )
+    return (f"{root.relative_to(repo)}/",) if root.is_relative_to(repo) else ()
 
 
 def _refusal(commit: Commit, cause: str, hint: str) -> Refusal:

@@ -8,6 +8,8 @@ from ares_core.attempts.views import (
     AttemptPage,
     AttemptRecord,
     AttemptSummary,
+    FetchedOutputs,
+    Pruning,
 )
 
 _MOST_ROWS = 200
@@ -20,9 +22,20 @@ def ran(answer: AttemptRecord | AttemptBatch) -> Iterator[str]:
     if isinstance(answer, AttemptRecord):
         yield from _headline(answer)
         return
-    yield from attempt_table(answer.attempts[:_MOST_ROWS])
     before = len(answer.attempts) - answer.queued
-    yield totals(answer.totals) + dim(f" ({before} asked for before)") * bool(before)
+    yield from _batch(answer, dim(f" ({before} asked for before)") * bool(before))
+
+
+def waited(answer: AttemptBatch) -> Iterator[str]:
+    if not answer.attempts:
+        yield "No attempt is queued or running."
+        return
+    yield from _batch(answer, warn(" (stopped waiting)") * answer.timed_out)
+
+
+def _batch(answer: AttemptBatch, note: str) -> Iterator[str]:
+    yield from attempt_table(answer.attempts[:_MOST_ROWS])
+    yield totals(answer.totals) + note
     for failure in answer.failures:
         yield ""
         yield from _headline(failure)
@@ -49,11 +62,13 @@ def record(answer: AttemptRecord) -> Iterator[str]:
                 "running"
                 if stage.seconds is None and not answer.ended_at
                 else f"exit {stage.exit_code}, {number(stage.seconds)} s"
+                + f", restarts: {stage.restarts}" * bool(stage.restarts)
+                + f", job {stage.job_id}" * bool(stage.job_id)
             ),
         )
         for name, stage in answer.stages.items()
     ]
-    outputs = [("output", f"{each.path} {dim(f'{each.bytes} bytes')}") for each in answer.outputs]
+    outputs = [("output", f"{each.path} {dim(size(each.bytes))}") for each in answer.outputs]
     yield from facts(
         [
             ("commit", answer.commit),
@@ -76,10 +91,43 @@ def reconciled(records: list[AttemptRecord]) -> Iterator[str]:
 
 
 def logs(answer: AttemptLogs) -> Iterator[str]:
+    if answer.followed_until:  # Its lines were shown as they came.
+        yield f"{bold(answer.id)}: {state(answer.followed_until)}"
+        return
     for log in answer.logs:
         yield dim(f"[{log.stage} {log.stream}{', truncated copy' * log.truncated}]")
         if log.text:
             yield log.text.removesuffix("\n")
+
+
+def fetched(answer: FetchedOutputs) -> Iterator[str]:
+    rows = [(file.path, size(file.bytes)) for file in answer.files[:_MOST_ROWS]]
+    yield from table((), rows, right=[1])
+    total = size(sum(file.bytes for file in answer.files))
+    yield f"{total} in {answer.folder}, checked against the record."
+
+
+def pruned(answer: Pruning) -> Iterator[str]:
+    largest = sorted(answer.attempts, key=lambda each: -each.bytes)[:_MOST_ROWS]
+    rows = [
+        (each.id, each.run, each.label, state(each.status), size(each.bytes)) for each in largest
+    ]
+    if not rows:
+        yield "No output can be given up."
+    else:
+        yield from table(("id", "run", "label", "status", "outputs"), rows, right=[4])
+        what = f"{size(answer.bytes)} of outputs (attempts: {len(answer.attempts)})"
+        yield f"Deleted {what}." if answer.applied else f"Add --apply to delete {what}."
+    if answer.kept:
+        yield dim(f"Kept, since a result rests on them or may yet: {answer.kept}.")
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if count < 1000:
+            return f"{count:.3g} {unit}"
+        count /= 1024
+    return f"{count:.3g} TiB"
 
 
 def attempt_table(attempts: Sequence[AttemptSummary]) -> Iterator[str]:
@@ -135,4 +183,7 @@ RENDERERS = {
     "attempt cancel": _headline,
     "attempt reconcile": reconciled,
     "attempt logs": logs,
+    "attempt wait": waited,
+    "attempt fetch": fetched,
+    "prune": pruned,
 }

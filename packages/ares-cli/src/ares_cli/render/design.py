@@ -1,10 +1,14 @@
 from collections.abc import Iterator
 
+from msgspec import to_builtins
+
+from ares_cli.render.attempts import size
 from ares_cli.render.gates import gate_line
-from ares_cli.terminal import facts, good, warn
+from ares_cli.terminal import bad, bold, facts, good, warn
 from ares_core.design.commands import (
     ExecutorCheck,
     FinalSeedsResult,
+    Probe,
     ProtocolResult,
     SelectionResult,
 )
@@ -42,15 +46,57 @@ def executor(answer: Executor) -> Iterator[str]:
             ("isolation", "sandbox" if answer.sandboxed else unsandboxed),
             ("environment", ", ".join(answer.environment) or None),
             ("workdir", answer.workdir),
+            *((f"data {place.name}", place.path) for place in answer.data),
+            *(("image file", path) for path in answer.image_files),
+            *(to_builtins(answer.slurm) or {}).items(),
         ]
     )
 
 
 def check(answer: ExecutorCheck) -> Iterator[str]:
     yield from executor(answer.executor)
+    if answer.images or answer.data or answer.known_bad:
+        yield ""
+    yield from facts(
+        [
+            *(("image", each.image) for each in answer.images),
+            *(
+                (f"data {each.name}", f"{each.files} files, {size(each.bytes)}, {each.sha256[:12]}")
+                for each in answer.data
+            ),
+            *(
+                (
+                    f"known-bad {each.name}",
+                    good("rejected") if each.rejected else bad("not rejected"),
+                )
+                for each in answer.known_bad
+            ),
+        ]
+    )
+    for probe in answer.probes:
+        yield ""
+        yield from _probe(probe)
     yield ""
-    yield f"{good('Ready')}: {answer.server_version}; stages run as {answer.user}."
-    yield from (f"  image {each.image}" for each in answer.images)
+    yield from map(bad, answer.problems)
+    verdict = bad("Not ready") if answer.problems else good("Ready")
+    yield f"{verdict}: {answer.server_version}; stages run as {answer.user}."
+
+
+def _probe(probe: Probe) -> Iterator[str]:
+    if not probe.user:
+        yield f"No probe ran as the {bold(probe.stage)}. {probe.skipped or ''}".rstrip()
+        return
+    yield f"A probe as the {bold(probe.stage)} saw:"
+    limits = ", ".join(f"{name} ({means})" for name, means in probe.limits.items())
+    rows = [
+        ("user", probe.user),
+        ("isolation", "no network, study or workdir" if probe.isolated else warn("none")),
+        ("limits", limits),
+        ("shared memory", probe.shared_memory_mb and size(probe.shared_memory_mb * 2**20)),
+        ("GPUs", ", ".join(probe.gpus) or "none"),
+        ("data", ", ".join(probe.data) or "none"),
+    ]
+    yield from (f"  {line}" for line in facts(rows))
 
 
 def _outcome(changed: bool) -> str:

@@ -5,7 +5,14 @@ import attrs
 
 from ares_core.attempts.events import Status
 from ares_core.attempts.receipts import Stage
-from ares_core.attempts.views import AttemptBatch, AttemptLogs, AttemptPage, AttemptRecord
+from ares_core.attempts.views import (
+    AttemptBatch,
+    AttemptLogs,
+    AttemptPage,
+    AttemptRecord,
+    FetchedOutputs,
+    Pruning,
+)
 from ares_core.inputs.fields import Command, Invalid, field
 from ares_core.inputs.rules import NAME, REVISION, SEED, Items, Range, Text
 
@@ -85,6 +92,23 @@ class ShowAttempt(Command[AttemptRecord]):
 class CancelAttempt(Command[AttemptRecord]):
     id: str = field(ID_HELP, Text(64), positional=True)
     reason: str = field("Why, for the record.", Text(500), default="cancelled")
+    abandon: bool = field(
+        "If its machine cannot be reached, end it as unknown. It may run on to its deadline.",
+        default=False,
+    )
+
+
+@attrs.frozen(kw_only=True)
+class WaitForAttempts(Command[AttemptBatch]):
+    id: tuple[str, ...] = field(
+        "The attempts to wait for. Default: all that are queued or running.",
+        Items(0, 10_000, Text(64)),
+        default=(),
+        positional=True,
+        repeatable=True,
+    )
+    run: str | None = field("Only this run.", NAME, default=None)
+    seconds: float | None = field("Stop waiting after this long.", Range(0), default=None)
 
 
 @attrs.frozen(kw_only=True)
@@ -104,3 +128,27 @@ class ShowLogs(Command[AttemptLogs]):
         flag="tail",
         metavar="BYTES",
     )
+    follow: bool = field("Show new lines as they come, until the attempt ends.", default=False)
+    seconds: float | None = field("Stop following after this long.", Range(0), default=None)
+
+
+@attrs.frozen(kw_only=True)
+class FetchOutputs(Command[FetchedOutputs]):
+    id: str = field(ID_HELP, Text(64), positional=True)
+    to: Path = field("The folder to copy into. It gets output/ and result/.")
+    only: tuple[str, ...] = field(
+        "Fetch only the files that match, such as `output/*.pt`.",
+        Items(0, 100, Text(1024)),
+        default=(),
+        repeatable=True,
+        metavar="PATTERN",
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Prune(Command[Pruning]):
+    run: str | None = field("Only this run.", NAME, default=None)
+    status: Literal["succeeded", "failed", "cancelled", "unknown"] | None = field(
+        "Only this status.", default=None
+    )
+    apply: bool = field("Delete. Without this, only show what would go.", default=False)

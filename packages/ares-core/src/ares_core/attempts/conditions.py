@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from ares_core.canonical import digest, sha256
+from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
 from ares_core.design.protocol import Protocol
 from ares_core.design.state import PROTOCOL, parsed
@@ -22,6 +23,8 @@ class Basis(Record, frozen=True, kw_only=True):
     """A fingerprint of the machine's programs, when no image fixes them."""
     hardware: str | None = None
     """The processors, when a metric is a time."""
+    data: str | None = None
+    """A hash of the content of all data sets."""
 
     def differences(self, other: "Basis") -> list[str]:
         """Why `other` cannot be compared with this, as exclusion reasons."""
@@ -34,6 +37,7 @@ _REASONS = (
     ("sandboxed", "other-isolation"),
     ("environment", "other-environment"),
     ("hardware", "other-hardware"),
+    ("data", "other-data"),
 )
 
 
@@ -45,6 +49,7 @@ class Conditions(Record, frozen=True, kw_only=True):
     protocol_text: str
     executor: Executor
     evaluator: tuple[TreeFile, ...]
+    data: tuple[DataSeal, ...] = ()
 
     @property
     def protocol(self) -> Protocol:

@@ -114,6 +114,13 @@ class ExecutorFaulted(AttemptEvent, frozen=True, kw_only=True):
         return f"{self.id}: {self.error}"
 
 
+class ExecutorRecovered(AttemptEvent, frozen=True, kw_only=True):
+    tag = "attempt.stage.recovered"
+
+    def describe(self) -> str:
+        return self.id
+
+
 class AttemptEnded(AttemptEvent, frozen=True, kw_only=True):
     status: ClassVar[Status]
 
@@ -155,12 +162,25 @@ class AttemptLost(AttemptEnded, frozen=True, kw_only=True):
     status = "unknown"
 
 
+class OutputsPruned(Event, frozen=True, kw_only=True):
+    """These attempts' outputs were given up. Their hashes, scores and logs stay."""
+
+    tag = "outputs.pruned"
+
+    attempts: tuple[str, ...]
+    bytes: int
+
+    def describe(self) -> str:
+        return f"{len(self.attempts)} attempts, {self.bytes} bytes"
+
+
 ATTEMPT_EVENTS: tuple[type[AttemptEvent], ...] = (
     AttemptQueued,
     AttemptStarted,
     CandidateFinished,
     CancelRequested,
     ExecutorFaulted,
+    ExecutorRecovered,
     AttemptSucceeded,
     AttemptFailed,
     AttemptCancelled,

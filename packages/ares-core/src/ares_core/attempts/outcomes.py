@@ -15,6 +15,7 @@ from ares_core.attempts.events import (
     CancelRequested,
     CandidateFinished,
     ExecutorFaulted,
+    ExecutorRecovered,
 )
 from ares_core.attempts.metrics import scores
 from ares_core.attempts.receipts import Fault, Receipt, Stage
@@ -85,17 +86,30 @@ def _fault_of(receipt: Receipt, row: Row, active: Active, limits: Limits) -> Fau
         and active.allowance - row.seconds < limits.wall_seconds
     ):
         reason = "budget-exhausted"
+    return fault_of(receipt, row.stage, limits, reason)
+
+
+def fault_of(receipt: Receipt, stage: str, limits: Limits, reason: str | None) -> Fault | None:
+    """Why a stage that was stopped for `reason`, or not at all, counts as failed."""
     if reason:
         causes = {
             "wall-clock": f"ran past `limits.wallSeconds` ({limits.wall_seconds})",
             "budget-exhausted": "used the last of the study's time budget",
             "out-of-memory": f"used more than `limits.memoryMb` ({limits.memory_mb})",
             "pids-limit": f"started more than `limits.pidsLimit` ({limits.pids_limit}) tasks",
+            "disk-full": "ran out of disk space or quota on the executor",
+            "stalled": "was resumed again and again, and wrote nothing new to $ARES_OUT",
+            "data-changed": "could not go on, since a data set is no longer what was sealed",
+            "executor-start": "was interrupted, and could not be started again",
+            "preempted": "was pre-empted or requeued by Slurm",
+            "job-time-limit": "was ended by the time limit of its Slurm job",
+            "node-failure": "lost its Slurm node",
+            "job-cancelled": "had its Slurm job cancelled from outside ares",
         }
-        return Fault(reason=reason, message=f"The {row.stage} {causes.get(reason, 'was stopped')}.")
+        return Fault(reason=reason, message=f"The {stage} {causes.get(reason, 'was stopped')}.")
     if receipt.exit_code:
-        message = f"The {row.stage} exited with code {receipt.exit_code}."
-        return Fault(reason=f"{row.stage}-exit", message=message)
+        message = f"The {stage} exited with code {receipt.exit_code}."
+        return Fault(reason=f"{stage}-exit", message=message)
     return receipt.evidence_error
 
 
@@ -107,11 +121,18 @@ def decide_executor_fault(state: State, attempt: str, error: str) -> list[Event]
     return [ExecutorFaulted(id=attempt, run=active.run, error=error)]
 
 
+def decide_executor_recovery(state: State, attempt: str) -> list[Event]:
+    active = state[Attempts].running.get(attempt)
+    return [ExecutorRecovered(id=attempt, run=active.run)] if active and active.error else []
+
+
 def decide_cancel(state: State, command: CancelAttempt) -> list[Event]:
     attempts = state[Attempts]
     row = attempts.require(command.id)
     if row.status == "queued":
         return [AttemptCancelled(id=row.id, run=row.run, reason=command.reason)]
+    if row.status == "running" and command.abandon and (error := attempts.running[row.id].error):
+        return [AttemptLost(id=row.id, run=row.run, reason="abandoned", error=error)]
     if row.status == "running" and not attempts.running[row.id].cancel_reason:
         return [CancelRequested(id=row.id, run=row.run, reason=command.reason)]
     if row.status in ("running", "cancelled"):

@@ -8,11 +8,11 @@ from ares_core.attempts.commands import RunAttempts
 from ares_core.attempts.conditions import Basis, Conditions, attempt_id
 from ares_core.attempts.events import AttemptQueued, Batch, ConditionsRecorded, SnapshotStored
 from ares_core.attempts.state import Attempts, Row, Snapshots
+from ares_core.canonical import digest
 from ares_core.design.executor import Executor
-from ares_core.design.gate import DesignGate, evaluator_files
+from ares_core.design.gate import DesignGate, evaluator_files, pass_design
 from ares_core.design.selection import PHASE_RUNS
 from ares_core.design.state import PROTOCOL, Design
-from ares_core.gates.decisions import pass_gate
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.state import State
 from ares_core.records import Event, Record
@@ -102,7 +102,7 @@ def decide_queue(
         return Admission([], list(dict.fromkeys(ids)))
 
     _require_open_seeds(sealed[Design], list(new.values()))
-    events = pass_gate(state, gate)
+    events = pass_design(state, gate)
     require_room(attempts, conditions.protocol, len(new))
     if key not in attempts.conditions:
         events.append(ConditionsRecorded(id=key, conditions=conditions))
@@ -150,11 +150,13 @@ def conditions_at(state: State, gate: DesignGate, site: Site) -> Conditions:
             sandboxed=site.executor.sandboxed,
             environment=site.environment,
             hardware=site.hardware if protocol.is_timed else None,
+            data=digest(design.data) if design.data else None,
         ),
         seal_binding=binding,
         protocol_text=design.documents[PROTOCOL].text.removeprefix("\ufeff"),
         executor=site.executor,
         evaluator=evaluator,
+        data=design.data,
     )
 
 

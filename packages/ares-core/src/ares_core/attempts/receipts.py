@@ -32,7 +32,10 @@ class Receipt(Record, frozen=True, kw_only=True):
     seconds: float
     exit_code: int
     stopped: str | None = None
-    """Why ares stopped it: `wall-clock`, `out-of-memory`, `pids-limit` or `cancelled`."""
+    """Why it did not end by itself, such as `wall-clock`, `out-of-memory` or `preempted`."""
+    restarts: int = 0
+    """How often it was resumed. `seconds` is the sum over all of its starts."""
+    job_id: str | None = None
     container_id: str | None = None
     cpu_seconds: float | None = None
     peak_memory_mb: float | None = None

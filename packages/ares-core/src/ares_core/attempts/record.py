@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ares_core.attempts.conditions import Conditions
 from ares_core.attempts.events import (
     ATTEMPT_EVENTS,
     AttemptEnded,
@@ -15,7 +14,7 @@ from ares_core.attempts.events import (
     CandidateFinished,
 )
 from ares_core.attempts.receipts import Receipt, Stage
-from ares_core.attempts.stages import log_path, mounts_of, paths_of
+from ares_core.attempts.stages import Setting, log_path, paths_of, setting_of
 from ares_core.attempts.state import Attempts, Row, Snapshots
 from ares_core.attempts.views import (
     AttemptRecord,
@@ -56,8 +55,9 @@ def attempt_record(state: State, row: Row) -> AttemptRecord:
                 receipts["candidate"], begun["evaluator"] = receipt, entry.at
             case AttemptEnded() as ending if ending.receipt:
                 receipts[row.stage] = ending.receipt
+    setting = setting_of(state, row)
     stages = {
-        stage: _stage(stage, at, receipts.get(stage), conditions, paths, protocol["limits"])
+        stage: _stage(stage, row.run, at, receipts.get(stage), setting, paths, protocol["limits"])
         for stage, at in begun.items()
     }
 
@@ -104,6 +104,7 @@ def attempt_record(state: State, row: Row) -> AttemptRecord:
         final_winner=queued.final_winner,
         queued_at=first.at,
         basis=conditions.basis,
+        data=conditions.data,
         cancelling=bool(active and active.cancel_reason),
         stderr_tail_sha256=ending.stderr_tail,
     )
@@ -111,19 +112,19 @@ def attempt_record(state: State, row: Row) -> AttemptRecord:
 
 def _stage(
     stage: Stage,
+    run: str,
     begun_at: str,
     receipt: Receipt | None,
-    conditions: Conditions,
+    setting: Setting,
     paths: Paths,
     limits: dict[str, Any],
 ) -> StageView:
-    program, mounts = conditions.protocol.program(stage), mounts_of(stage, paths)
-    sandboxed = conditions.basis.sandboxed
+    program, mounts = setting.protocol.program(stage), setting.mounts(stage, paths, run)
     view = StageView(
         image=program.image,
         argv=program.command,
         mounts=tuple(MountView(target=each.target, read_only=each.read_only) for each in mounts),
-        network="none" if sandboxed else "host",
+        network="none" if setting.executor.sandboxed else "host",
         limits=limits,
         started_at=begun_at,
     )
@@ -144,6 +145,8 @@ def _stage(
         user=receipt.user,
         started_at=receipt.started_at,
         container_id=receipt.container_id,
+        job_id=receipt.job_id,
+        restarts=receipt.restarts,
         exit_code=receipt.exit_code,
         ended_at=receipt.ended_at,
         seconds=receipt.seconds,

@@ -23,6 +23,28 @@ class Capacity(Record, frozen=True, kw_only=True):
     gpus: tuple[str, ...] = ()
 
 
+class Cluster(Record, frozen=True, kw_only=True):
+    """A scheduler that shares out CPUs, memory and GPUs itself."""
+
+    max_jobs: int
+
+
+class _Jobs:
+    """How many more jobs a cluster may be given."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.free = cluster.max_jobs
+
+    def fits(self, protocol: Protocol, *, share_cpus: bool) -> bool:
+        return self.free > 0
+
+    def gpus_for(self, protocol: Protocol) -> tuple[str, ...]:
+        return ("slurm",) * protocol.limits.gpus
+
+    def take(self, protocol: Protocol, gpus: tuple[str, ...]) -> None:
+        self.free -= 1
+
+
 class _Room:
     """What is free on one machine."""
 
@@ -40,6 +62,9 @@ class _Room:
         has_rest = self.idle or (has_cpus and limits.memory_mb <= self.memory_mb)
         return has_rest and limits.gpus <= len(self.gpus)
 
+    def gpus_for(self, protocol: Protocol) -> tuple[str, ...]:
+        return tuple(self.gpus[: protocol.limits.gpus])
+
     def take(self, protocol: Protocol, gpus: tuple[str, ...]) -> None:
         self.cpus -= protocol.limits.cpus
         self.memory_mb -= protocol.limits.memory_mb
@@ -48,13 +73,16 @@ class _Room:
         self.idle = False
 
 
-def decide_starts(state: State, capacities: Mapping[str, Capacity]) -> list[Event]:
+def decide_starts(state: State, capacities: Mapping[str, Capacity | Cluster]) -> list[Event]:
     """`capacities` holds the machines that can be reached, by `Executor.machine`."""
     attempts = state[Attempts]
     if not attempts.queued:
         return []
     budget = state[Design].require_protocol().budget
-    rooms = {machine: _Room(capacity) for machine, capacity in capacities.items()}
+    rooms = {
+        machine: _Jobs(each) if isinstance(each, Cluster) else _Room(each)
+        for machine, each in capacities.items()
+    }
     in_batch: Counter[str | None] = Counter()
     wall, gpu = attempts.wall_seconds, attempts.gpu_seconds
 
@@ -90,10 +118,8 @@ def decide_starts(state: State, capacities: Mapping[str, Capacity]) -> list[Even
         elif left <= 0:
             events.append(AttemptCancelled(id=id, run=active.run, reason="budget-exhausted"))
         else:
-            gpus, allowance = (
-                tuple(rooms[machine].gpus[: limits.gpus]),
-                left if short_of_time else None,
-            )
+            gpus = rooms[machine].gpus_for(conditions.protocol)
+            allowance = left if short_of_time else None
             events.append(AttemptStarted(id=id, run=active.run, gpus=gpus, allowance=allowance))
             hold(active, gpus, allowance)
     return events

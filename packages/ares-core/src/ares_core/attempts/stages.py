@@ -1,13 +1,15 @@
 """What each stage is given. This is the seal: a stage sees its own mounts and nothing else."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ares_core.attempts.conditions import Conditions
 from ares_core.attempts.receipts import Stage
 from ares_core.attempts.state import Attempts, Row, Snapshots
 from ares_core.attempts.views import Paths
-from ares_core.design.protocol import Limits
+from ares_core.design.events import DataSeal
+from ares_core.design.executor import Executor
+from ares_core.design.protocol import Limits, Protocol
 from ares_core.ledger.state import State
 from ares_core.records import Record
 from ares_core.study.state import study_info
@@ -19,6 +21,8 @@ class Mount(Record, frozen=True, kw_only=True):
     source: str
     target: str
     read_only: bool
+    sha256: str | None = None
+    """The sealed content of a data set, which is checked before and after the stage."""
 
 
 class StagePlan(NamedTuple):
@@ -35,68 +39,110 @@ class StagePlan(NamedTuple):
     limits: Limits
     seconds: float
     gpus: tuple[str, ...]
+    resumable: bool = False
+    """A candidate then goes on from its outputs. An evaluator starts over."""
+    measured: bool = False
+    """Whether a metric is read from what this stage uses."""
+    alone: bool = False
+
+
+class Setting(NamedTuple):
+    """What decides a stage's plan, whether it belongs to an attempt or to a check."""
+
+    study_id: str
+    protocol: Protocol
+    executor: Executor
+    data: Sequence[DataSeal]
+
+    @property
+    def home(self) -> str:
+        return f"{self.executor.workdir}/{self.study_id}"
+
+    def tree(self, digest: str) -> str:
+        return f"{self.home}/trees/{digest[:32]}"
+
+    def paths(self, folder: str, snapshot: str, evaluator: str) -> Paths:
+        return Paths(
+            snapshot=self.tree(snapshot),
+            output=f"{self.home}/{folder}/output",
+            evaluator=self.tree(evaluator),
+            result=f"{self.home}/{folder}/result",
+            attempt=f"{self.home}/{folder}",
+        )
+
+    def mounts(self, stage: Stage, paths: Paths, run: str | None) -> tuple[Mount, ...]:
+        if stage == "candidate":
+            layout = [
+                ("ARES_WORKSPACE", paths.snapshot, "/workspace"),
+                ("ARES_OUT", paths.output, "/out"),
+            ]
+        else:
+            layout = [
+                ("ARES_EVAL", paths.evaluator, "/eval"),
+                ("ARES_CANDIDATE", paths.output, "/candidate"),
+                ("ARES_RESULT", paths.result, "/result"),
+            ]
+        *inputs, writable = (
+            Mount(variable=name, source=source, target=target, read_only=target != layout[-1][2])
+            for name, source, target in layout
+        )
+        sealed = {each.name: each.sha256 for each in self.data}
+        data = (
+            Mount(
+                variable=f"ARES_DATA_{each.name.upper()}",
+                source=self.executor.data_paths.get(each.name, ""),
+                target=f"/data/{each.name}",
+                read_only=True,
+                sha256=sealed.get(each.name),
+            )
+            for each in self.protocol.data
+            if stage in each.stages and (run == "final" or not each.final_only)
+        )
+        return (*inputs, *data, writable)
+
+    def plan(self, id: str, stage: Stage, paths: Paths, seed: int, run: str | None) -> StagePlan:
+        protocol, is_candidate = self.protocol, stage == "candidate"
+        # Numeric libraries size their pools by the machine's cores, not by the stage's share.
+        threads = {"OMP_NUM_THREADS": str(math.ceil(protocol.limits.cpus))}
+        own = protocol.candidate.env if is_candidate else None
+        return StagePlan(
+            study_id=self.study_id,
+            attempt=id,
+            stage=stage,
+            folder=paths.attempt,
+            image=protocol.program(stage).image,
+            argv=protocol.program(stage).command,
+            env=threads | (own or {}) | {"ARES_SEED": str(seed)},
+            mounts=self.mounts(stage, paths, run),
+            limits=protocol.limits,
+            seconds=protocol.limits.wall_seconds,
+            gpus=(),
+            resumable=protocol.candidate.resumable,
+            measured=is_candidate and any(each.source != "evaluator" for each in protocol.metrics),
+            alone=is_candidate and protocol.is_timed,
+        )
+
+
+def setting_of(state: State, row: Row) -> Setting:
+    conditions = state[Attempts].conditions[row.conditions]
+    return Setting(study_info(state).id, conditions.protocol, conditions.executor, conditions.data)
 
 
 def paths_of(state: State, row: Row) -> Paths:
-    conditions = state[Attempts].conditions[row.conditions]
-    home = f"{conditions.executor.workdir}/{study_info(state).id}"
     # Two copies of a study can queue the same id. Their ledgers' hashes keep them apart.
-    folder = f"{home}/{row.id}/{state.entry_at(row.order).hash[:8]}"
-    return Paths(
-        snapshot=f"{home}/trees/{state[Snapshots].commits[row.commit].sha256[:32]}",
-        output=f"{folder}/output",
-        evaluator=f"{home}/trees/{conditions.basis.evaluator_tree[:32]}",
-        result=f"{folder}/result",
-        attempt=folder,
-    )
-
-
-def mounts_of(stage: Stage, paths: Paths) -> tuple[Mount, ...]:
-    if stage == "candidate":
-        layout = [
-            ("ARES_WORKSPACE", paths.snapshot, "/workspace"),
-            ("ARES_OUT", paths.output, "/out"),
-        ]
-    else:
-        layout = [
-            ("ARES_EVAL", paths.evaluator, "/eval"),
-            ("ARES_CANDIDATE", paths.output, "/candidate"),
-            ("ARES_RESULT", paths.result, "/result"),
-        ]
-    return tuple(
-        Mount(variable=variable, source=source, target=target, read_only=target != layout[-1][2])
-        for variable, source, target in layout
+    return setting_of(state, row).paths(
+        f"{row.id}/{state.entry_at(row.order).hash[:8]}",
+        state[Snapshots].commits[row.commit].sha256,
+        state[Attempts].conditions[row.conditions].basis.evaluator_tree,
     )
 
 
 def plan_stage(state: State, row: Row) -> StagePlan:
     """The stage that a running attempt is at."""
-    attempts = state[Attempts]
-    active, conditions = attempts.running[row.id], attempts.conditions[row.conditions]
-    protocol, paths = conditions.protocol, paths_of(state, row)
-    program = protocol.program(row.stage)
+    active = state[Attempts].running[row.id]
+    plan = setting_of(state, row).plan(row.id, row.stage, paths_of(state, row), row.seed, row.run)
     allowed = math.inf if active.allowance is None else active.allowance - row.seconds
-    return StagePlan(
-        study_id=study_info(state).id,
-        attempt=row.id,
-        stage=row.stage,
-        folder=paths.attempt,
-        image=program.image,
-        argv=program.command,
-        env=_variables(conditions, row),
-        mounts=mounts_of(row.stage, paths),
-        limits=protocol.limits,
-        seconds=max(0.0, min(protocol.limits.wall_seconds, allowed)),
-        gpus=active.gpus,
-    )
-
-
-def _variables(conditions: Conditions, row: Row) -> dict[str, str]:
-    protocol = conditions.protocol
-    # Numeric libraries size their pools by the machine's cores, not by the stage's share of them.
-    threads = {"OMP_NUM_THREADS": str(math.ceil(protocol.limits.cpus))}
-    own = protocol.candidate.env if row.stage == "candidate" else None
-    return threads | (own or {}) | {"ARES_SEED": str(row.seed)}
+    return plan._replace(seconds=max(0.0, min(plan.seconds, allowed)), gpus=active.gpus)
 
 
 def log_path(folder: str, stage: str, stream: str) -> str:

@@ -15,6 +15,8 @@ from ares_core.attempts.events import (
     CandidateFinished,
     ConditionsRecorded,
     ExecutorFaulted,
+    ExecutorRecovered,
+    OutputsPruned,
     SnapshotStored,
     Status,
 )
@@ -109,6 +111,7 @@ class Attempts(Projection):
             case AttemptStarted():
                 active = self.running[row.id] = self.queued.pop(row.id)
                 active.gpus, active.allowance = event.gpus, event.allowance
+                active.error = None
                 row.status, row.started_at, row.launched = "running", entry.at, True
             case CandidateFinished():
                 self._charge(row, event.receipt)
@@ -120,6 +123,8 @@ class Attempts(Projection):
                 self.running[row.id].cancel_reason = event.reason
             case ExecutorFaulted():
                 self.active(row.id).error = event.error
+            case ExecutorRecovered():
+                self.active(row.id).error = None
         run.counts[row.status] += 1
 
     def _add(self, event: AttemptQueued, entry: Entry) -> None:
@@ -196,3 +201,13 @@ class Snapshots(Projection):
     def evolve(self, event: SnapshotStored, entry: Entry) -> None:
         self.commits[event.commit] = event
         self.repos = [event.repo, *(repo for repo in self.repos if repo != event.repo)][:16]
+
+
+class Pruned(Projection):
+    reads = (OutputsPruned,)
+
+    attempts: dict[str, str] = {}
+    """When each lost its outputs."""
+
+    def evolve(self, event: OutputsPruned, entry: Entry) -> None:
+        self.attempts |= dict.fromkeys(event.attempts, entry.at)

@@ -5,6 +5,7 @@ from typing import Any
 from ares_core.attempts.conditions import Basis
 from ares_core.attempts.events import Status
 from ares_core.attempts.receipts import Fault, Output, Stage
+from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
 from ares_core.records import Record, Result
 
@@ -47,6 +48,8 @@ class StageView(Record, frozen=True, kw_only=True):
     user: str | None = None
     started_at: str
     container_id: str | None = None
+    job_id: str | None = None
+    restarts: int = 0
     exit_code: int | None = None
     ended_at: str | None = None
     seconds: float | None = None
@@ -100,10 +103,13 @@ class AttemptRecord(Result, frozen=True, kw_only=True):
     final_winner: str | None = None
     queued_at: str
     basis: Basis
+    data: tuple[DataSeal, ...] = ()
     cancelling: bool = False
     stderr_tail_sha256: str | None = None
     stderr_tail: str | None = None
     """Read from its blob when the record is shown. The attempt's file leaves it out."""
+    uncommitted: tuple[str, ...] = ()
+    """Changed files of the work tree, which did not run. Only `attempt run` reports them."""
 
     def failed(self) -> bool:
         return self.status in UNSUCCESSFUL
@@ -144,9 +150,12 @@ class AttemptBatch(Result, frozen=True, kw_only=True):
     """How many of them this command added. The others had been asked for before."""
     failures: tuple[AttemptRecord, ...]
     """The first unsuccessful attempt of each commit, with its cause."""
+    uncommitted: tuple[str, ...] = ()
+    timed_out: bool = False
+    """Whether a wait ended before the attempts did."""
 
     def failed(self) -> bool:
-        return bool(self.failures)
+        return bool(self.failures) or self.timed_out
 
 
 class LogTail(Record, frozen=True, kw_only=True):
@@ -164,3 +173,28 @@ class LogTail(Record, frozen=True, kw_only=True):
 class AttemptLogs(Record, frozen=True, kw_only=True):
     id: str
     logs: tuple[LogTail, ...]
+    followed_until: Status | None = None
+    """The attempt's status when following stopped."""
+
+
+class FetchedOutputs(Record, frozen=True, kw_only=True):
+    id: str
+    folder: str
+    files: tuple[Output, ...]
+    """Paths are relative to `folder`."""
+
+
+class Prunable(Record, frozen=True, kw_only=True):
+    id: str
+    run: str
+    label: str
+    status: Status
+    bytes: int
+
+
+class Pruning(Record, frozen=True, kw_only=True):
+    applied: bool
+    attempts: tuple[Prunable, ...]
+    bytes: int
+    kept: int
+    """How many ended attempts keep their outputs, since a result rests on them or may yet."""

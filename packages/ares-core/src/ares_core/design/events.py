@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from ares_core.design.executor import Executor
-from ares_core.records import Event
+from ares_core.records import Event, Record
 from ares_core.trees import TreeFile
 
 
@@ -55,6 +55,45 @@ class TaskSealed(Event, frozen=True, kw_only=True):
         return (file.sha256 for file in self.files)
 
 
+class DataSeal(Record, frozen=True, kw_only=True):
+    name: str
+    sha256: str
+    """Of its paths and contents, wherever it lies."""
+    files: int
+    bytes: int
+
+
+class DataSealed(Event, frozen=True, kw_only=True):
+    """The content of every data set that the protocol names."""
+
+    tag = "data.sealed"
+
+    data: tuple[DataSeal, ...]
+
+    def describe(self) -> str:
+        return ", ".join(f"{each.name} {each.sha256[:12]}" for each in self.data) or "no data"
+
+
+class Trial(Record, frozen=True, kw_only=True):
+    """What the evaluator made of one known-bad output."""
+
+    name: str
+    rejected: bool
+    outcome: str
+
+
+class EvaluatorTested(Event, frozen=True, kw_only=True):
+    """The evaluator of one design rejected each of its known-bad outputs."""
+
+    tag = "evaluator.tested"
+
+    binding: str
+    trials: tuple[Trial, ...]
+
+    def describe(self) -> str:
+        return f"rejected {', '.join(trial.name for trial in self.trials)}"
+
+
 class ExecutorSet(Event, frozen=True, kw_only=True):
     tag = "executor.set"
 
@@ -62,4 +101,4 @@ class ExecutorSet(Event, frozen=True, kw_only=True):
 
     def describe(self) -> str:
         label = "" if self.executor.sandboxed else ", unsandboxed"
-        return f"{self.executor.kind}, {self.executor.runtime} runtime{label}"
+        return f"{self.executor.machine}, {self.executor.runtime} runtime{label}"

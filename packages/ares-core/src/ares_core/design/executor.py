@@ -4,19 +4,39 @@ from typing import Literal
 
 from ares_core.records import Record
 
-Kind = Literal["local"]
-Runtime = Literal["docker", "process"]
+Kind = Literal["local", "ssh"]
+Runtime = Literal["docker", "process", "slurm"]
 Isolation = Literal["sandbox", "none"]
+
+
+class DataPlace(Record, frozen=True, kw_only=True):
+    name: str
+    path: str
+
+
+class Slurm(Record, frozen=True, kw_only=True):
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    gpu_type: str | None = None
+    max_jobs: int = 100
 
 
 class Executor(Record, frozen=True, kw_only=True):
     v: int
     kind: Kind
+    host: str | None = None
+    """An SSH alias. How to log in stays in the user's SSH config."""
     workdir: str
     runtime: Runtime
     isolation: Isolation
     environment: tuple[str, ...] = ()
     """Folders of programs that a stage without an image may read, such as a virtualenv."""
+    data: tuple[DataPlace, ...] = ()
+    image_files: tuple[str, ...] = ()
+    """SIF files. A protocol names one by its hash, as `sha256:HASH`."""
+    slurm: Slurm | None = None
 
     @property
     def sandboxed(self) -> bool:
@@ -25,4 +45,9 @@ class Executor(Record, frozen=True, kw_only=True):
     @property
     def machine(self) -> str:
         """A name shared by all executors that draw on the same CPUs, memory and GPUs."""
-        return self.kind
+        name = f"ssh:{self.host}" if self.host else self.kind
+        return f"{name}/slurm" if self.slurm else name
+
+    @property
+    def data_paths(self) -> dict[str, str]:
+        return {place.name: place.path for place in self.data}

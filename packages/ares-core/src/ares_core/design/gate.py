@@ -1,4 +1,8 @@
-"""The design gate binds the design documents and the task, as they are in the study folder."""
+"""The design gate binds the design documents and the task, as they are in the study folder.
+
+It also binds the content of the data sets. Those lie on the executor, so they are looked at only to
+approve or to run. Any other look at the gate takes them to be as they were sealed.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,26 +10,40 @@ from msgspec.structs import replace
 
 from ares_core.canonical import compact, sha256
 from ares_core.design.changes import record_documents
-from ares_core.design.events import TaskSealed
-from ares_core.design.state import DOCUMENTS, FINAL_SEEDS, PROTOCOL, SELECTION, Design
-from ares_core.gates.decisions import Gate
+from ares_core.design.events import DataSeal, DataSealed, EvaluatorTested, TaskSealed, Trial
+from ares_core.design.protocol import Protocol
+from ares_core.design.state import DOCUMENTS, FINAL_SEEDS, PROTOCOL, SELECTION, Design, parsed
+from ares_core.gates.decisions import Gate, pass_gate, unapproved
 from ares_core.gates.documents import document_change
-from ares_core.gates.state import Change
+from ares_core.gates.state import Change, gate_state
 from ares_core.ledger.state import State
 from ares_core.records import Event
-from ares_core.refusal import Refusal
+from ares_core.refusal import Refusal, listing
 from ares_core.trees import TreeFile, in_order, tree_hash
 
 EVALUATOR = "evaluator/"
+KNOWN_BAD = "known-bad/"
 
 
 class DesignGate(Gate):
     name = "design"
     prerequisite = "Set a protocol first: `ares protocol --file FILE`."
 
-    def __init__(self, documents: Mapping[str, str], task: Sequence[TreeFile]) -> None:
+    def __init__(
+        self,
+        documents: Mapping[str, str],
+        task: Sequence[TreeFile],
+        data: tuple[DataSeal, ...] | None = None,
+        trials: Sequence[Trial] = (),
+    ) -> None:
         self.documents = documents
         self.task = in_order(task)
+        self.data = data
+        self.trials = trials
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return parsed(self.documents.get(PROTOCOL), PROTOCOL, Protocol)
 
     @classmethod
     def as_recorded(cls, state: State) -> "DesignGate":
@@ -43,7 +61,8 @@ class DesignGate(Gate):
             for path in (PROTOCOL, SELECTION, FINAL_SEEDS)
             if path in self.documents or path in recorded
         )
-        return sha256(compact([protocol, tree_hash(self.task), *others]))
+        data = [(each.name, each.sha256) for each in self._data(state)]
+        return sha256(compact([protocol, tree_hash(self.task), *others, *data]))
 
     def before_approval(self, state: State) -> list[Event]:
         design = state[Design]
@@ -56,7 +75,34 @@ class DesignGate(Gate):
         events = record_documents(state, self.documents)
         if self.task != design.task:
             events.append(TaskSealed(tree_hash=tree_hash(self.task), files=self.task))
+        if (data := self._data(state)) != design.data:
+            events.append(DataSealed(data=data))
+        if self.is_untested(state):
+            events.append(self._tested(state))
         return events
+
+    def is_untested(self, state: State) -> bool:
+        """Whether the evaluator has known-bad outputs that it has yet to be tried on."""
+        has_any = self.protocol and self.protocol.known_bad
+        return bool(has_any) and state[Design].tested != self.binding(state)
+
+    def _tested(self, state: State) -> EvaluatorTested:
+        protocol, binding = self.protocol, self.binding(state)
+        assert protocol
+        assert binding
+        trials = {trial.name: trial for trial in self.trials}
+        for name in protocol.known_bad:
+            if name not in trials or not trials[name].rejected:
+                outcome = trials[name].outcome if name in trials else "It has not been tried."
+                raise Refusal(
+                    "known_bad_not_rejected",
+                    f"The evaluator did not reject task/{KNOWN_BAD}{name}. {outcome}",
+                    "Make it exit with an error on such outputs, then approve the design again.",
+                )
+        return EvaluatorTested(binding=binding, trials=tuple(self.trials))
+
+    def _data(self, state: State) -> tuple[DataSeal, ...]:
+        return state[Design].data if self.data is None else self.data
 
     def changes(self, state: State) -> list[Change]:
         design = state[Design]
@@ -65,16 +111,49 @@ class DesignGate(Gate):
             for path in DOCUMENTS.values()
             if (change := document_change(path, design.text(path), self.documents.get(path)))
         ]
-        before = {file.path: file.sha256 for file in design.task}
-        after = {file.path: file.sha256 for file in self.task}
+        before, after = _hashes(design.task, design.data), _hashes(self.task, self._data(state))
         for path in sorted(before | after):
             if path not in after:
-                changes.append(Change(path=f"task/{path}", change="removed"))
+                changes.append(Change(path=path, change="removed"))
             elif path not in before:
-                changes.append(Change(path=f"task/{path}", change="added"))
+                changes.append(Change(path=path, change="added"))
             elif before[path] != after[path]:
-                changes.append(Change(path=f"task/{path}", change="edited"))
+                changes.append(Change(path=path, change="edited"))
         return changes
+
+
+def _hashes(task: Sequence[TreeFile], data: Sequence[DataSeal]) -> dict[str, str]:
+    files = {f"task/{file.path}": file.sha256 for file in task}
+    return files | {f"data set {each.name}": each.sha256 for each in data}
+
+
+def pass_design(state: State, gate: DesignGate) -> list[Event]:
+    """`pass_gate`, except that data which changed under its seal is never approved by itself."""
+    sealed = {each.name: each for each in state[Design].data}
+    if changed := [each.name for each in gate.data or () if sealed.get(each.name, each) != each]:
+        raise Refusal(
+            "data_changed",
+            f"The content of the data set {listing(changed)} is not what the design sealed.",
+            "Restore it, or seal it anew with `ares gate approve design`. Earlier attempts will "
+            "then not be compared with later ones.",
+        )
+    # A rejection is made without a look at the data, and holds whatever is found there.
+    unseen = gate_state(state, gate.name, DesignGate(gate.documents, gate.task).binding(state))
+    if unseen.state == "rejected":
+        raise unapproved(unseen)
+    return pass_gate(state, gate)
+
+
+def known_bad_files(task: Sequence[TreeFile], name: str) -> tuple[TreeFile, ...]:
+    folder = f"{KNOWN_BAD}{name}/"
+    files = [file for file in task if file.path.startswith(folder)]
+    if not files:
+        raise Refusal(
+            "bad_task",
+            f"`knownBad` lists {name}, and task/{folder} has no files.",
+            "Put the bad output there. For an empty one, add an empty file such as `.keep`.",
+        )
+    return tuple(replace(file, path=file.path.removeprefix(folder)) for file in files)
 
 
 def evaluator_files(task: Sequence[TreeFile]) -> tuple[TreeFile, ...]:

@@ -7,7 +7,7 @@ import attrs
 
 from ares_core.canonical import digest
 from ares_core.inputs.fields import Invalid, field
-from ares_core.inputs.rules import SEED, Items, Pattern, Range, Text, Verbatim
+from ares_core.inputs.rules import NAME, SEED, Items, Pattern, Range, Text, Verbatim
 from ares_core.inputs.structuring import unstructure
 from ares_core.refusal import listing
 
@@ -16,7 +16,7 @@ IMAGE = Pattern(
     "pinned, as NAME@sha256:DIGEST or a local image id sha256:ID "
     "(`docker image inspect --format '{{.Id}}' NAME` prints it)",
 )
-_IMAGE_HELP = "A container image by digest or local id. The process runtime needs none."
+_IMAGE_HELP = "A container image by digest or local id. Without Docker, Apptainer runs it."
 _COMMAND_HELP = "The program and its arguments. No shell reads them."
 _COMMAND = Items(1, 128, Verbatim(4096))
 
@@ -55,6 +55,26 @@ class Program:
 @attrs.frozen(kw_only=True)
 class CandidateProgram(Program):
     env: dict[str, str] | None = field("Variables for the candidate.", Environment(), default=None)
+    resumable: bool = field(
+        "Whether it goes on from what it left in $ARES_OUT. If so, it is started again after a "
+        "host kill or pre-emption.",
+        default=False,
+    )
+
+
+DATA_NAME = Pattern(
+    r"[a-z][a-z0-9_]{0,63}",
+    "a name of lower-case letters, digits and `_` that starts with a letter",
+)
+
+
+@attrs.frozen(kw_only=True)
+class DataSet:
+    name: str = field("It is mounted read-only as /data/NAME, or $ARES_DATA_NAME.", DATA_NAME)
+    stages: tuple[Literal["candidate", "evaluator"], ...] = field(
+        "The stages that may read it.", Items(1, 2, distinct=True)
+    )
+    final_only: bool = field("Mount it in the run `final` alone.", default=False)
 
 
 Source = Literal["evaluator", "wall-time", "cpu-time", "peak-memory"]
@@ -115,12 +135,21 @@ class Protocol:
     limits: Limits = field("What one stage may use.")
     network: Literal["none"] = field("Stages have no network.")
     budget: Budget = field("What the whole study may use.")
+    data: tuple[DataSet, ...] = field(
+        "Data sets, by name. The executor says where each lies.", Items(0, 64), default=()
+    )
+    known_bad: tuple[str, ...] = field(
+        "Folders in task/known-bad/ that hold outputs which the evaluator must reject.",
+        Items(0, 64, NAME, distinct=True),
+        default=(),
+    )
 
     def __attrs_post_init__(self) -> None:
-        names = [metric.name for metric in self.metrics]
-        for name in names:
-            if names.count(name) > 1:
-                raise Invalid("metrics", f"must not repeat the name {name!r}")
+        for place, items in (("metrics", self.metrics), ("data", self.data)):
+            names = [item.name for item in items]
+            for name in names:
+                if names.count(name) > 1:
+                    raise Invalid(place, f"must not repeat the name {name!r}")
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.metrics if metric.name == name), None)
@@ -135,5 +164,6 @@ class Protocol:
 
 
 def protocol_hash(protocol: Protocol) -> str:
-    """What attempts must share to be compared. More budget changes no measurement."""
-    return digest({key: value for key, value in unstructure(protocol).items() if key != "budget"})
+    """What attempts must share to be compared. More budget or tests change no measurement."""
+    fields = unstructure(protocol).items()
+    return digest({key: value for key, value in fields if key not in ("budget", "knownBad")})

@@ -6,7 +6,10 @@ from typing import Any, TypeVar
 
 from ares_core.canonical import pretty
 from ares_core.design.events import (
+    DataSeal,
+    DataSealed,
     DocumentSet,
+    EvaluatorTested,
     ExecutorSet,
     FinalSeedsSet,
     ProtocolSet,
@@ -19,7 +22,7 @@ from ares_core.design.selection import FinalSeeds, Selection
 from ares_core.inputs.documents import read_document
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection
-from ares_core.records import Record, StudyFile
+from ares_core.records import Event, Record, StudyFile
 from ares_core.refusal import Refusal
 from ares_core.trees import TreeFile
 
@@ -39,7 +42,15 @@ class Recorded(Record, frozen=True, kw_only=True):
 
 
 class Design(Projection):
-    reads = (ProtocolSet, SelectionSet, FinalSeedsSet, TaskSealed, ExecutorSet)
+    reads = (
+        ProtocolSet,
+        SelectionSet,
+        FinalSeedsSet,
+        TaskSealed,
+        DataSealed,
+        EvaluatorTested,
+        ExecutorSet,
+    )
 
     documents: dict[str, Recorded] = {}
     """By path in the study."""
@@ -47,11 +58,18 @@ class Design(Projection):
     reserved_seeds: tuple[int, ...] = ()
     task: tuple[TreeFile, ...] = ()
     executor: Executor | None = None
+    data: tuple[DataSeal, ...] = ()
+    tested: str | None = None
+    """The binding of the last design whose evaluator rejected its known-bad outputs."""
 
-    def evolve(self, event: DocumentSet | TaskSealed | ExecutorSet, entry: Entry) -> None:
+    def evolve(self, event: Event, entry: Entry) -> None:
         match event:
             case TaskSealed():
                 self.task = event.files
+            case DataSealed():
+                self.data = event.data
+            case EvaluatorTested():
+                self.tested = event.binding
             case ExecutorSet():
                 self.executor = event.executor
             case ProtocolSet():

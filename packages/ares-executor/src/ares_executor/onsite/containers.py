@@ -18,9 +18,14 @@ import time
 from contextlib import closing, suppress
 from typing import Any
 
-from .watch import NotStarted, Watch
+from .cgroups import Usage
+from .errors import NotStarted
+from .lives import KILLED
+from .watch import Watch
 
 _OUTAGE = (OSError, http.client.HTTPException)
+_FOUND_DEAD = 255  # The exit code that an engine gives to what it lost in its own restart.
+_MEASURING_SECONDS = 0.01
 
 
 class _Gone(Exception):
@@ -30,6 +35,7 @@ class _Gone(Exception):
 class _Container:
     def __init__(self, engine: str, id: str) -> None:
         self._engine, self.id = engine, id
+        self.was_unwatched = False
 
     def request(self, method: str, action: str) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection("docker")
@@ -49,6 +55,7 @@ class _Container:
                 if reply.status == 200:
                     state: dict[str, Any] = json.load(reply)["State"]
                     return state
+            self.was_unwatched = True
             time.sleep(1)
 
 
@@ -56,34 +63,51 @@ def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
     container = _Container(spec["container"]["engine"], spec["container"]["id"])
     try:
         state = _started(container, watch)
-        deadline = _seconds(state["StartedAt"]) + spec["seconds"]
-        stopped = _follow(container, watch, deadline)
+        started_at, usage = _seconds(state["StartedAt"]), Usage(state["Pid"], container.id)
+        # The monotonic clock stands still while the machine sleeps, as the container does.
+        began = time.monotonic() - (time.time() - started_at)
+        stopped = _follow(container, watch, began, usage)
+        slept = (time.time() - started_at) - (time.monotonic() - began)
         state = container.state()
     except _Gone:
         return None
-    started_at = _seconds(state["StartedAt"])
-    return {
-        "user": spec["container"]["user"],
+    code = state["ExitCode"]
+    stopped = (code and (stopped or (state["OOMKilled"] and "out-of-memory"))) or None
+    went_down = container.was_unwatched and code in (*KILLED, _FOUND_DEAD)
+    life = {
         "containerId": container.id,
         "startedAt": started_at,
-        "seconds": max(0.0, _seconds(state["FinishedAt"]) - started_at),
-        "exitCode": state["ExitCode"],
-        "stopped": (state["ExitCode"] and (stopped or (state["OOMKilled"] and "out-of-memory")))
-        or None,
+        "exitCode": code,
+        "stopped": stopped,
+        "interrupted": not stopped and (went_down or (spec["resumable"] and code in KILLED)),
+        **usage.seen,
     }
+    if not (life["interrupted"] and code == _FOUND_DEAD):  # Its end would count the outage too.
+        seconds = _seconds(state["FinishedAt"]) - started_at - (slept if slept > 1 else 0)
+        life["seconds"] = max(0.0, seconds)
+    return life
 
 
 def _started(container: _Container, watch: Watch) -> dict[str, Any]:
-    while (state := container.state())["Status"] == "created":
-        if watch.is_cancelled():
-            raise NotStarted("It was cancelled before it started.")
+    before = state = container.state()
+    is_resuming = watch.lives.count > 0 and watch.lives.is_between
+    if state["Status"] != "created" and not is_resuming:
+        container.was_unwatched = True
+        return state
+    try:
+        watch.begin_life()
+    except NotStarted:
+        _copy_logs(container, watch)
+        raise
+    while state["StartedAt"] == before["StartedAt"]:
         with suppress(*_OUTAGE), closing(container.request("POST", "start")) as reply:
             if reply.status >= 400:
                 raise NotStarted(f"Docker could not start it: {json.load(reply)['message']}")
+        state = container.state()
     return state
 
 
-def _follow(container: _Container, watch: Watch, deadline: float) -> str | None:
+def _follow(container: _Container, watch: Watch, began: float, usage: Usage) -> str | None:
     """Copy the logs until the container ends, and return why it had to be stopped, if it had."""
     alarms, alarm_writer = socket.socketpair()
     alarm_writer.setblocking(False)
@@ -97,14 +121,18 @@ def _follow(container: _Container, watch: Watch, deadline: float) -> str | None:
         os.write(alarm_writer.fileno(), b"\0")
 
     threading.Thread(target=copy, daemon=True).start()
-    stopped = None
+    stopped, pause = None, _MEASURING_SECONDS if watch.spec["measured"] else 1
     while not ended.is_set():
-        left = deadline - time.time()
+        usage.sample()
+        seconds = time.monotonic() - began
+        left = watch.seconds_left - seconds
+        if usage.seen or not container.was_unwatched:  # Otherwise it may have ended long ago.
+            watch.lives.note(seconds)
         if left <= 0 or watch.is_cancelled():
             with suppress(*_OUTAGE), closing(container.request("POST", "kill")) as reply:
                 if reply.status < 300:
                     stopped = stopped or ("wall-clock" if left <= 0 else "cancelled")
-        alarms.settimeout(min(left, 1) if left > 0 else 1)
+        alarms.settimeout(min(left, pause) if left > 0 else 1)
         with suppress(socket.timeout):
             alarms.recv(64)
     return stopped
@@ -128,6 +156,7 @@ def _copy_logs(container: _Container, watch: Watch) -> None:
             if not running:
                 return
         except _OUTAGE:
+            container.was_unwatched = True
             time.sleep(1)
 
 

@@ -1,3 +1,10 @@
+from __future__ import annotations
+
+import errno
+
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
+
+
 class OnsiteError(Exception):
     """Something on this machine that the user must change, with the next step."""
 
@@ -5,3 +12,22 @@ class OnsiteError(Exception):
         super().__init__(message, hint)
         self.message = message
         self.hint = hint
+
+
+def explained(error: OnsiteError | OSError) -> OnsiteError:
+    if isinstance(error, OnsiteError):
+        return error
+    if error.errno in FULL_DISK:
+        return OnsiteError(
+            f"The executor's disk is full: {error.strerror}.",
+            "Free some space there; `ares prune` shows what ares can give up.",
+        )
+    return OnsiteError(f"{error}.", "Check the executor's workdir and disk.")
+
+
+class NotStarted(Exception):
+    """This start of a stage ran none of the stage's own code."""
+
+    def __init__(self, message: str, reason: str = "executor-start") -> None:
+        super().__init__(message)
+        self.reason = reason

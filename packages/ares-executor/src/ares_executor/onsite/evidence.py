@@ -25,12 +25,16 @@ class EvidenceError(Exception):
 class LogCopy:
     """One stream, within a size limit. Past it the end is kept too, since a crash is told there."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, keep: bool) -> None:
+        """With `keep`, it goes on from what an earlier start of the stage wrote."""
         self.path = path
-        self._file = open(path, "wb", buffering=0)  # noqa: SIM115 - closed by `finish`
-        self._room = MAX_LOG_BYTES - _KEPT_END_BYTES - len(_CUT)
+        self._file = open(path, "ab" if keep else "wb", buffering=0)  # noqa: SIM115 - see `finish`
+        room, size = MAX_LOG_BYTES - _KEPT_END_BYTES - len(_CUT), os.path.getsize(path)
+        self._room = max(0, room - size)
         self._end = bytearray()
-        self._truncated = False
+        self._truncated = size > room
+        if self._truncated:
+            self._file.truncate(room)
 
     def write(self, chunk: bytes) -> None:
         start, rest = chunk[: self._room], chunk[self._room :]
@@ -134,3 +138,27 @@ def log_tail(path: str, size: int, hashed: bool = False) -> dict[str, Any] | Non
         "bytes": length,
         "sha256": hash_file(path)[0] if hashed else None,
     }
+
+
+def log_from(path: str, offset: int, size: int) -> tuple[str, int]:
+    """The bytes after `offset`, as Latin-1, and where they end. A negative one is from the end."""
+    try:
+        with open(open_regular(path), "rb") as file:
+            length = file.seek(0, os.SEEK_END)
+            start = file.seek(max(0, length + offset + 1) if offset < 0 else offset)
+            content = file.read(size)
+    except OSError:
+        return "", max(0, offset)
+    return content.decode("latin-1"), start + len(content)
+
+
+def sizes(folders: list[str]) -> list[int]:
+    """The bytes in each folder, which may be gone."""
+    return [
+        sum(
+            os.lstat(f"{parent}/{name}").st_size
+            for parent, _, names in os.walk(top)
+            for name in names
+        )
+        for top in folders
+    ]

@@ -12,13 +12,23 @@ def draft_of(path: str) -> str:
     return f"{path}.{os.urandom(6).hex()}.tmp"
 
 
+def holds(folder: str, path: str) -> bool:
+    """Whether `path` is `folder` or lies within it, once links are followed."""
+    return f"{os.path.realpath(path)}/".startswith(os.path.realpath(folder).rstrip("/") + "/")
+
+
 def write_json(path: str, value: object, durable: bool = False) -> None:
     draft = draft_of(path)
-    with open(draft, "w") as file:
-        json.dump(value, file)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
+    try:
+        with open(draft, "w") as file:
+            file.write(json.dumps(value))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+    except OSError:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
     os.replace(draft, path)
 
 
@@ -42,8 +52,9 @@ def make_folder(path: str, mode: int = 0o755) -> None:
 
 def remove_tree(path: str) -> None:
     """Remove what can be removed, including folders that a stage made read-only."""
-    with suppress(OSError):
-        os.rmdir(path)
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
     if os.path.isdir(path) and not os.path.islink(path):
         import subprocess
 

@@ -8,9 +8,11 @@ import os
 import shutil
 import stat
 import subprocess
+from contextlib import suppress
 from typing import Any
 
 from .errors import OnsiteError
+from .files import draft_of, make_folder
 
 NOBODY = 65534
 _CAP_DAC_READ_SEARCH = 2
@@ -21,6 +23,37 @@ def stage_user() -> tuple[int, int]:
     if os.geteuid() == 0:
         return NOBODY, NOBODY
     return os.geteuid(), os.getegid() or NOBODY
+
+
+def identity_files(workdir: str) -> list[tuple[str, str]]:
+    """Files that give a stage a user name and a localhost, each with its place in the stage."""
+    uid, gid = stage_user()
+    contents = {
+        "passwd": f"ares:x:{uid}:{gid}::/tmp:/bin/sh\nroot:x:0:0::/root:/bin/sh\n",
+        "group": f"ares:x:{gid}:\nroot:x:0:\n",
+        "hosts": "127.0.0.1 localhost ares\n::1 localhost\n",
+    }
+    folder = os.path.join(workdir, f"identity-{uid}-{gid}")
+    for name, content in contents.items():
+        if not os.path.exists(path := os.path.join(folder, name)):
+            make_folder(folder)
+            with open(draft := draft_of(path), "w") as file:
+                file.write(content)
+            os.chmod(draft, 0o644)
+            with suppress(FileExistsError):  # A stage may be mounting the one that came first.
+                os.link(draft, path)
+            os.unlink(draft)
+    return [(os.path.join(folder, name), f"/etc/{name}") for name in contents]
+
+
+def search_path(environment: list[str]) -> str:
+    """Where ares looks for its tools. A shell over SSH often lacks the user's modules."""
+    declared = [os.path.join(folder, "bin") for folder in environment]
+    return ":".join([os.environ.get("PATH", os.defpath), *declared])
+
+
+def find_program(name: str, environment: list[str]) -> str | None:
+    return shutil.which(name, path=search_path(environment))
 
 
 def can_lend_read_access() -> bool:
@@ -39,6 +72,10 @@ def default_workdir(sandboxed: bool) -> str:
         return "/var/lib/ares/work"
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     return os.path.join(state, "ares", "work")
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def prepare_workdir(path: str, sandboxed: bool) -> None:
@@ -88,7 +125,7 @@ def _lines_of(*command: str) -> list[str]:
     """What a program prints, if it is installed and succeeds."""
     if not shutil.which(command[0]):
         return []
-    done = subprocess.run(command, capture_output=True, text=True, timeout=20)
+    done = subprocess.run(command, capture_output=True, text=True)
     return [] if done.returncode else done.stdout.splitlines()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import glob
+import math
 import os
 import resource
 import select
@@ -11,29 +11,106 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import sandbox
-from .errors import OnsiteError
+from .errors import NotStarted, OnsiteError
+from .evidence import LogCopy
 from .files import make_folder, remove_tree
 from .host import stage_user
-from .watch import NotStarted, Watch
+from .lives import KILLED
+from .meter import Meter, descendants
+from .watch import Watch
 
 _PR_SET_CHILD_SUBREAPER = 36
-_SAMPLE_SECONDS = 0.1
 _MAXRSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
 def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
-    if watch.is_cancelled():
-        raise NotStarted("It was cancelled before it started.")
-    scratch = os.path.join(watch.control, "scratch")
-    make_folder(os.path.join(scratch, "tmp"), 0o1777)
-    try:
-        return _run(spec if spec["sandboxed"] else _on_a_copy(spec, scratch), watch, scratch)
-    finally:
-        remove_tree(scratch)
+    if watch.lives.count:
+        end_strays(spec)
+    remove_tree(watch.scratch)
+    make_folder(os.path.join(watch.scratch, "tmp"), 0o1777)
+    if not spec["sandboxed"]:
+        spec = _on_a_copy(spec, watch.scratch)
+    if sys.platform == "linux":
+        # Orphans then come to this process, so that none escapes by leaving its session.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    watch.begin_life()
+    signals = _Signals()
+
+    started_at, meter = time.time(), Meter(spec, watch.seconds_left)
+    process, copies, status = _start(spec, watch)
+    tether = _tether(process) if status is None else None
+    meter.ignored = tether.pid if tether else None
+    stopped = None
+    while not stopped and not signals.terminated and process.poll() is None:
+        for pipe in select.select([signals.pipe, *copies], [], [], meter.patience())[0]:
+            chunk = os.read(pipe, 2**16)
+            if pipe in copies and chunk:
+                copies[pipe].write(chunk)
+            elif pipe in copies:
+                del copies[pipe]
+        stopped = "cancelled" if watch.is_cancelled() else meter.broken_limit()
+        watch.lives.note(meter.seconds)
+    if stopped and process.poll() is not None:
+        stopped = None  # It ended by itself in the same instant.
+    seconds = meter.seconds
+    if tether:
+        tether.kill()
+    _end_every_process(process)
+    for pipe, copy in copies.items():
+        os.set_blocking(pipe, False)
+        with suppress(BlockingIOError):
+            while chunk := os.read(pipe, 2**16):
+                copy.write(chunk)
+
+    # bubblewrap reports an exit code only once it has handed over to the stage.
+    if (
+        status is not None
+        and process.returncode == 1
+        and b"exit-code" not in os.read(status, 2**16)
+    ):
+        with open(watch.stderr.path, errors="replace") as log:
+            raise NotStarted(f"The sandbox could not be set up: {log.read(1000).strip()}")
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    exit_code = process.returncode if process.returncode >= 0 else 128 - process.returncode
+    was_killed = spec["resumable"] and exit_code in KILLED
+    return {
+        "startedAt": started_at,
+        "seconds": seconds,
+        "exitCode": exit_code,
+        "stopped": stopped,
+        # A stage that is told to end may save its work and exit 0, and has not finished by that.
+        "interrupted": not stopped and (signals.terminated or was_killed),
+        "cpuSeconds": max(used.ru_utime + used.ru_stime, meter.cpu_seconds),
+        "peakMemoryMb": round(max(used.ru_maxrss / _MAXRSS_PER_MB, meter.peak_mb), 1),
+    }
+
+
+def end_strays(spec: dict[str, Any]) -> None:
+    """End what a dead warden left of a stage. Only with no sandbox can any escape its tether."""
+    if spec["sandboxed"] or sys.platform != "linux":
+        return
+    mark = os.fsencode("{variable}={source}".format(**spec["mounts"][-1]))
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as variables:
+            if mark in variables.read().split(b"\0"):
+                os.kill(int(pid), signal.SIGKILL)
+
+
+class _Signals:
+    """Makes `pipe` readable when a child ends, a cancel arrives, or the host wants us gone."""
+
+    def __init__(self) -> None:
+        self.terminated = False
+        self.pipe, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "terminated", True))
 
 
 def _on_a_copy(spec: dict[str, Any], scratch: str) -> dict[str, Any]:
@@ -45,119 +122,65 @@ def _on_a_copy(spec: dict[str, Any], scratch: str) -> dict[str, Any]:
     return {**spec, "mounts": [{**tree, "source": copy}, *others]}
 
 
-def _run(spec: dict[str, Any], watch: Watch, scratch: str) -> dict[str, Any]:
-    if sys.platform == "linux":
-        # Orphans then come to this process, so that none escapes by leaving its session.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    alarms, alarm_writer = os.pipe()
-    os.set_blocking(alarm_writer, False)
-    signal.set_wakeup_fd(alarm_writer, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    status, status_writer = os.pipe()
+def _start(
+    spec: dict[str, Any], watch: Watch
+) -> tuple[subprocess.Popen[bytes], dict[int, LogCopy], int | None]:
+    """The process, the pipes of its logs, and the pipe on which bubblewrap reports, if it runs."""
     (stdout, stdout_writer), (stderr, stderr_writer) = os.pipe(), os.pipe()
+    status, status_writer = os.pipe()
     if os.geteuid() == 0:
         for pipe in (stdout_writer, stderr_writer):
             os.fchown(pipe, *stage_user())  # Or the stage could not open /dev/stdout.
-
-    started_at, began = time.time(), time.monotonic()
+    scratch, in_bubblewrap = (
+        os.path.join(watch.scratch, "tmp"),
+        spec["sandboxed"] and not spec["image"],
+    )
     try:
-        process = subprocess.Popen(
-            sandbox.command(spec, os.path.join(scratch, "tmp"), status_writer),
-            stdin=subprocess.DEVNULL,
-            stdout=stdout_writer,
-            stderr=stderr_writer,
-            env={},
-            cwd=spec["mounts"][0]["source"],
-            pass_fds=[status_writer] * spec["sandboxed"],
-            start_new_session=True,
-        )
+        if spec["image"]:
+            from . import apptainer
+
+            words, variables = apptainer.command(spec, scratch)
+        else:
+            words, variables = sandbox.command(spec, scratch, status_writer), {}
+        with _on_its_own_cpus(spec):
+            process = subprocess.Popen(
+                words,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout_writer,
+                stderr=stderr_writer,
+                env=variables,
+                cwd=spec["mounts"][0]["source"],
+                pass_fds=[status_writer] * in_bubblewrap,
+                start_new_session=True,
+            )
     except (OSError, OnsiteError) as error:
-        raise NotStarted(f"The stage could not be started: {error}") from None
+        cause = error.message if isinstance(error, OnsiteError) else error
+        raise NotStarted(f"The stage could not be started: {cause}") from None
     for pipe in (status_writer, stdout_writer, stderr_writer):
         os.close(pipe)
-
-    copies = {stdout: watch.stdout, stderr: watch.stderr}
-    meter = _Meter(spec, began)
-    stopped = None
-    while not stopped and process.poll() is None:
-        for pipe in select.select([alarms, *copies], [], [], meter.patience())[0]:
-            chunk = os.read(pipe, 2**16)
-            if pipe in copies and chunk:
-                copies[pipe].write(chunk)
-            elif pipe in copies:
-                del copies[pipe]
-        stopped = "cancelled" if watch.is_cancelled() else meter.broken_limit()
-    if stopped and process.poll() is not None:
-        stopped = None  # It ended by itself in the same instant.
-    seconds = time.monotonic() - began
-    _end_every_process(process)
-    for pipe, copy in copies.items():
-        os.set_blocking(pipe, False)
-        with suppress(BlockingIOError):
-            while chunk := os.read(pipe, 2**16):
-                copy.write(chunk)
-
-    # bubblewrap reports an exit code only once it has handed over to the stage.
-    if spec["sandboxed"] and process.returncode > 0 and b"exit-code" not in os.read(status, 2**16):
-        with open(watch.stderr.path, errors="replace") as log:
-            raise NotStarted(f"The sandbox could not be set up: {log.read(1000).strip()}")
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return {
-        "user": "{}:{}".format(*stage_user()),
-        "startedAt": started_at,
-        "seconds": seconds,
-        "exitCode": process.returncode if process.returncode >= 0 else 128 - process.returncode,
-        "stopped": stopped,
-        "cpuSeconds": round(used.ru_utime + used.ru_stime, 6),
-        "peakMemoryMb": round(max(used.ru_maxrss / _MAXRSS_PER_MB, meter.peak_mb), 1),
-    }
+    return process, {stdout: watch.stdout, stderr: watch.stderr}, status if in_bubblewrap else None
 
 
-class _Meter:
-    """Samples the process tree, since an ordinary user cannot count on a cgroup to limit it."""
-
-    def __init__(self, spec: dict[str, Any], began: float) -> None:
-        self._deadline = began + spec["seconds"]
-        self._memory_mb = spec["limits"]["memoryMb"]
-        self._tasks = spec["limits"]["pidsLimit"] + 2 * spec["sandboxed"]  # bubblewrap's own two
-        self._next_sample = began + _SAMPLE_SECONDS
-        self.peak_mb = 0.0
-
-    def patience(self) -> float:
-        return max(0.0, float(min(self._deadline, self._next_sample)) - time.monotonic())
-
-    def broken_limit(self) -> str | None:
-        now = time.monotonic()
-        if now >= self._deadline:
-            return "wall-clock"
-        if now < self._next_sample:
-            return None
-        self._next_sample = now + _SAMPLE_SECONDS
-        tree = _descendants(os.getpid())
-        if sum(_number_in(pid, "status", "Threads:") for pid in tree) > self._tasks:
-            return "pids-limit"
-        memory_mb = sum(_number_in(pid, "status", "VmRSS:") for pid in tree) / 1024
-        if memory_mb > self.peak_mb:
-            # Forked workers share pages, which the quick figure counts once for each of them.
-            memory_mb = sum(_number_in(pid, "smaps_rollup", "Pss:") for pid in tree) / 1024
-            self.peak_mb = max(self.peak_mb, memory_mb)
-            self._next_sample += 20 * (time.monotonic() - now)
-        return "out-of-memory" if memory_mb > self._memory_mb else None
+@contextmanager
+def _on_its_own_cpus(spec: dict[str, Any]) -> Iterator[None]:
+    """A timed stage has the machine to itself, and starts on no more of it than its limit."""
+    if not spec["alone"] or sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-math.ceil(spec["limits"]["cpus"]) :])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
-def _number_in(pid: int, file: str, label: str) -> int:
-    with suppress(OSError), open(f"/proc/{pid}/{file}", errors="replace") as lines:
-        return next((int(line.split()[1]) for line in lines if line.startswith(label)), 0)
-    return 0
-
-
-def _descendants(pid: int) -> list[int]:
-    found = [pid]
-    for parent in found:
-        for path in glob.glob(f"/proc/{parent}/task/*/children"):
-            with suppress(OSError), open(path) as children:
-                found += map(int, children.read().split())
-    return found[1:]
+def _tether(stage: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
+    """A process that ends the stage's group if the warden dies, as bubblewrap does by itself."""
+    script = f"read _; kill -s KILL -- -{stage.pid}"
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
+    )
 
 
 def _end_every_process(process: subprocess.Popen[bytes]) -> None:
@@ -166,7 +189,7 @@ def _end_every_process(process: subprocess.Popen[bytes]) -> None:
     process.wait()
     with suppress(ChildProcessError):
         while True:
-            for pid in _descendants(os.getpid()):
+            for pid in descendants(os.getpid()):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             os.wait()

@@ -12,15 +12,21 @@ import subprocess
 from typing import Any
 
 from .errors import OnsiteError
-from .host import can_lend_read_access, stage_user
+from .files import holds
+from .host import can_lend_read_access, find_program, identity_files, stage_user
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 _SETTINGS = (
-    "alternatives", "fonts", "group", "java*", "ld.so.*", "localtime", "nsswitch.conf",
-    "os-release", "passwd", "python3*", "R", "ssl/certs", "ssl/openssl.cnf",
+    "alternatives", "fonts", "java*", "ld.so.*", "localtime",
+    "os-release", "python3*", "R", "ssl/certs", "ssl/openssl.cnf",
 )  # fmt: skip
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
 _NO_SANDBOX = "Install bubblewrap, use Docker, or accept `ares executor set --isolation none`."
+
+
+def visible_folders(environment: list[str]) -> list[str]:
+    """What every stage without an image may read."""
+    return [*_SYSTEM, *with_base_installs(environment)]
 
 
 def with_base_installs(folders: list[str]) -> list[str]:
@@ -77,7 +83,7 @@ def command(spec: dict[str, Any], scratch: str, status_fd: int | None = None) ->
 
 
 def _bubblewrap(spec: dict[str, Any], scratch: str, status_fd: int | None) -> list[str]:
-    bwrap = shutil.which("bwrap")
+    bwrap = find_program("bwrap", spec["environment"])
     if bwrap is None:
         raise OnsiteError("bubblewrap (`bwrap`) is not installed.", _NO_SANDBOX)
     words = [bwrap, "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
@@ -96,7 +102,8 @@ def _bubblewrap(spec: dict[str, Any], scratch: str, status_fd: int | None) -> li
         words += ["--dev-bind", device, device]
 
     settings = [path for pattern in _SETTINGS for path in glob.glob(f"/etc/{pattern}")]
-    shown = [path for path in (*_SYSTEM, *settings) if os.path.exists(path)]
+    hardware = "/sys" if spec["gpus"] else "/sys/devices/system"
+    shown = [path for path in (*_SYSTEM, *settings, hardware) if os.path.exists(path)]
     shown += with_base_installs(spec["environment"])
     hidden = [os.path.realpath(path) for path in (*spec["hidden"], os.path.expanduser("~"))]
     masks = [
@@ -109,7 +116,10 @@ def _bubblewrap(spec: dict[str, Any], scratch: str, status_fd: int | None) -> li
     for path in sorted({*shown, *masks}):
         words += ["--dir", os.path.dirname(path)]
         words += ["--ro-bind", path, path] if path in shown else ["--tmpfs", path]
+    for source, target in identity_files(spec["workdir"]) if spec["mounts"] else ():
+        words += ["--ro-bind", source, target]
     for mount in spec["mounts"]:
+        words += ["--dir", os.path.dirname(mount["target"])]
         words += ["--ro-bind" if mount["readOnly"] else "--bind", mount["source"], mount["target"]]
     start = spec["mounts"][0]["target"] if spec["mounts"] else "/"
     return [*words, "--remount-ro", "/", "--chdir", start, "--"]
@@ -134,14 +144,10 @@ def _without_root(sandboxed: bool) -> list[str]:
 
 def probe(spec: dict[str, Any], workdir: str, programs: list[str]) -> str:
     """Start a shell as a stage would start, look for `programs`, and name the sandbox."""
-    home = os.path.realpath(os.path.expanduser("~"))
     for folder in spec["environment"]:
         if not os.path.isdir(folder):
             raise OnsiteError(f"`environment` {folder} is not a folder.", "Check the path.")
-        if any(
-            f"{secret}/".startswith(os.path.realpath(folder).rstrip("/") + "/")
-            for secret in (home, *spec["hidden"])
-        ):
+        if any(holds(folder, secret) for secret in (os.path.expanduser("~"), *spec["hidden"])):
             raise OnsiteError(
                 f"`environment` {folder} holds the study, the workdir or your home folder.",
                 "Name a folder that holds only programs, such as a virtualenv.",

@@ -5,6 +5,7 @@ A stage has a control folder, which alone says where it stands:
     lock          held by its warden for as long as that lives
     started       written by the warden before the stage's program starts
     cancel        asks the warden to stop the stage, or never to start it
+    lives.json    the time used so far, if the stage can be resumed or runs in a job
     ending.json   written by the warden once the stage and its evidence are complete
 """
 
@@ -20,14 +21,18 @@ import time
 from contextlib import suppress
 from typing import IO, Any
 
+from .errors import OnsiteError
 from .evidence import log_tail, read_start
 from .files import make_folder, read_json, remove_tree, write_json
-from .host import stage_user
+from .watch import empty_folder
 
 _STDERR_TAIL_BYTES = 4096
 _WARDEN = (
-    "import sys; sys.path.append(sys.argv[1]); from onsite.warden import main; main(sys.argv[2])"
+    "import sys; sys.path.append(sys.argv[1]); from onsite.warden import main; main(*sys.argv[2:])"
 )
+CANCELLED_EARLY = {
+    "fault": {"reason": "cancelled", "message": "It was cancelled before it started."}
+}
 
 
 def warden_command(control: str) -> list[str]:
@@ -43,19 +48,22 @@ def state(control: str) -> str:
 
 def prepare(spec: dict[str, Any]) -> None:
     """Give a new stage its folders. Its writable one starts empty, whatever was put there."""
-    writable = spec["mounts"][-1]["source"]
-    remove_tree(writable)
+    for mount in spec["mounts"]:
+        if "sha256" in mount and not os.path.exists(mount["source"]):
+            raise OnsiteError(
+                f"The data at {mount['source']} is not there.", "Is its disk mounted?"
+            )
     make_folder(os.path.dirname(spec["logs"]["stdout"]))
-    make_folder(writable, 0o777)  # A rootless engine maps the stage to a uid that we cannot name.
-    if os.geteuid() == 0:
-        os.chown(writable, *stage_user())
+    empty_folder(spec["mounts"][-1]["source"])
 
 
-def launch(control: str, spec: dict[str, Any], resumable: bool = False) -> None:
-    """Start a warden, unless there is or was one. `resumable` lets one follow a dead warden."""
+def launch(control: str, spec: dict[str, Any]) -> None:
+    """Start a warden, unless there is or was one. Only some stages may have a second."""
     with _lock_file(control) as lock:
-        allowed = ("new", "abandoned") if resumable else ("new",)
-        if not _try_lock(lock) or _resting_state(control) not in allowed:
+        found = _resting_state(control) if _try_lock(lock) else "running"
+        if found == "new" and "container" not in spec:
+            prepare(spec)
+        elif found != "new" and not (found == "abandoned" and _may_go_on(spec)):
             return
         write_json(os.path.join(control, "spec.json"), spec)
         with open(os.path.join(control, "warden.log"), "ab") as log:
@@ -69,6 +77,10 @@ def launch(control: str, spec: dict[str, Any], resumable: bool = False) -> None:
                 start_new_session=True,
             )
     threading.Thread(target=warden.wait, daemon=True).start()
+
+
+def _may_go_on(spec: dict[str, Any]) -> bool:
+    return bool(spec["resumable"]) or "container" in spec
 
 
 def wait(control: str) -> str:
@@ -105,8 +117,12 @@ def cancel(control: str) -> None:
             with suppress(ProcessLookupError):
                 os.kill(started["pid"], signal.SIGUSR1)
         elif not is_guarded and _resting_state(control) == "new":
-            fault = {"reason": "cancelled", "message": "It was cancelled before it started."}
-            write_json(os.path.join(control, "ending.json"), {"fault": fault})
+            write_json(os.path.join(control, "ending.json"), CANCELLED_EARLY)
+
+
+def remove(folders: list[str]) -> None:
+    for folder in folders:
+        remove_tree(folder)
 
 
 def _lock_file(control: str) -> IO[bytes]:

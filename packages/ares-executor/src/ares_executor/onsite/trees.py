@@ -7,7 +7,7 @@ import shutil
 
 from .errors import OnsiteError
 from .evidence import hash_file, signature
-from .files import draft_of, make_folder, read_json, remove_tree, write_json
+from .files import draft_of, holds, make_folder, read_json, remove_tree, write_json
 
 # Every stored file carries this time, so one that was written to afterwards stands out.
 _UNTOUCHED = 946_684_800
@@ -37,7 +37,7 @@ def build(store: str, tree: str, files: list[dict[str, str]]) -> None:
     # Links come last, so that nothing is written through one.
     for file in sorted(files, key=lambda file: file.get("kind") == "link"):
         path, blob = os.path.join(draft, file["path"]), os.path.join(store, file["sha256"])
-        if not (os.path.realpath(path) + "/").startswith(os.path.realpath(draft) + "/"):
+        if not holds(draft, path):
             raise OnsiteError(f"The path {file['path']!r} leads out of its tree.", "Remove it.")
         make_folder(os.path.dirname(path))
         if file.get("kind") == "link":

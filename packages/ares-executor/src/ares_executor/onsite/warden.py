@@ -1,57 +1,148 @@
 """The process that stays with one stage: it enforces the deadline, copies the logs, and writes the
 evidence. It outlives whoever launched it, so all of that holds while ares is gone.
+
+It exits 0 once ending.json is written. If the stage was interrupted and may go on, it writes none.
 """
 
 from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
+from contextlib import suppress
 from typing import Any
 
-from .evidence import EvidenceError, LogCopy, outputs_in, signature
-from .files import read_json, write_json
-from .watch import NotStarted, Watch
+from .errors import FULL_DISK, NotStarted
+from .evidence import EvidenceError, log_tail, outputs_in, signature
+from .files import read_json, remove_tree, write_json
+from .host import stage_user
+from .watch import Watch
+
+STARTED_LINE = "ares: the warden started"
+_INTERRUPTED = 75
+_RESERVE_BYTES = 16_384
+_FULL_BELOW_BYTES = 2**20
+_FULL_DISK_WORDS = ("No space left on device", "Disk quota exceeded")
 
 
-def main(control: str) -> None:
+def main(control: str, submission: str | None = None) -> None:
     spec = read_json(os.path.join(control, "spec.json"))
     # The signal only wakes the warden. The `cancel` file is the message.
     signal.signal(signal.SIGUSR1, lambda *_: None)
+    if submission is not None:
+        _enter_job(control, spec, submission)
+    reserve = os.path.join(control, "reserve")
+    with open(reserve, "wb") as file:  # Given up at the end, so that a full disk can be reported.
+        file.write(bytes(_RESERVE_BYTES))
     write_json(os.path.join(control, "started"), {"pid": os.getpid()}, durable=True)
-    watch = Watch(control, LogCopy(spec["logs"]["stdout"]), LogCopy(spec["logs"]["stderr"]))
+    watch = Watch(control, spec)
     try:
         report = _guard(spec, watch)
-    except NotStarted as error:
-        report = {"fault": {"reason": "executor-start", "message": str(error)}}
-    write_json(os.path.join(control, "ending.json"), report, durable=True)
+    finally:
+        remove_tree(watch.scratch)
+        os.unlink(reserve)
+    if report is None:
+        sys.exit(_INTERRUPTED)
+    while not _recorded(control, report):
+        time.sleep(5)
 
 
-def _guard(spec: dict[str, Any], watch: Watch) -> dict[str, Any]:
+def conclude(control: str, reason: str, job: str) -> dict[str, Any]:
+    """The report for a stage that ran, lost its warden for `reason`, and will not go on."""
+    watch = Watch(control, {**read_json(os.path.join(control, "spec.json")), "job": job})
+    remove_tree(watch.scratch)
+    return _report(watch, {"stopped": reason}, {})
+
+
+def _enter_job(control: str, spec: dict[str, Any], submission: str) -> None:
+    """Of two jobs that one submission led to, only the first runs. `mkdir` decides on any disk."""
+    claim = f"claim.{submission}.{os.environ.get('SLURM_RESTART_COUNT', '0')}"
+    try:
+        os.mkdir(os.path.join(control, claim))
+    except FileExistsError:
+        sys.exit(_INTERRUPTED)
+    found = os.listdir(control)
+    if "ending.json" in found or ("lives.json" in found and not spec["resumable"]):
+        sys.exit(_INTERRUPTED)
+    print(STARTED_LINE, flush=True)
+    granted = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    spec.update(job=os.environ["SLURM_JOB_ID"], gpus=granted if spec["gpus"] else [])
+
+
+def _guard(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
     if "container" in spec:
         from .containers import run
     else:
         from .processes import run
 
     inputs = [mount["source"] for mount in spec["mounts"] if mount["variable"] == "ARES_CANDIDATE"]
-    before = [signature(folder) for folder in inputs]
-    receipt = run(spec, watch)
-    if receipt is None:
+    before = {folder: signature(folder) for folder in inputs}
+    has_run = watch.lives.count > 0
+    try:
+        life = run(spec, watch)
+    except NotStarted as error:
+        if has_run:
+            return _report(watch, {"stopped": error.reason}, before)
+        return {"fault": {"reason": error.reason, "message": str(error)}}
+    if life is None:
         return {}
+    if not life.pop("interrupted"):
+        return _report(watch, life, before)
+    if not spec["resumable"] and "job" not in spec:
+        return {}
+    watch.lives.close(life)
+    watch.lives.save()
+    watch.stdout.finish()
+    watch.stderr.finish()
+    return None
+
+
+def _report(watch: Watch, life: dict[str, Any], inputs: dict[str, str]) -> dict[str, Any]:
+    receipt = {
+        "user": "{}:{}".format(*stage_user()),
+        "exitCode": 128 + 9,
+        **watch.lives.close(life),
+    }
+    ended_at = life["startedAt"] + life["seconds"] if "startedAt" in life else time.time()
     receipt.update(
         startedAt=_timestamp(receipt["startedAt"]),
-        endedAt=_timestamp(receipt["startedAt"] + receipt["seconds"]),
-        seconds=round(receipt["seconds"], 6),
+        endedAt=_timestamp(ended_at),
+        jobId=watch.spec.get("job"),
         stdout=watch.stdout.finish(),
         stderr=watch.stderr.finish(),
     )
+    if not receipt["stopped"] and _met_full_disk(watch, receipt["exitCode"]):
+        return {"receipt": {**receipt, "stopped": "disk-full"}}
     try:
-        receipt["outputs"] = outputs_in(spec["mounts"][-1]["source"])
-        if before != [signature(folder) for folder in inputs]:
+        receipt["outputs"] = outputs_in(watch.writable)
+        if any(signature(folder) != before for folder, before in inputs.items()):
             raise EvidenceError("changed-output", "The candidate's outputs changed while scored.")
+        if change := watch.data_change():
+            raise EvidenceError("data-changed", change)
     except EvidenceError as error:
         receipt["evidenceError"] = {"reason": error.reason, "message": error.message}
     return {"receipt": receipt}
+
+
+def _met_full_disk(watch: Watch, exit_code: int) -> bool:
+    """A program can miss a failed write and exit 0, so a full disk discredits any outputs."""
+    with suppress(OSError):
+        disk = os.statvfs(watch.writable)
+        if disk.f_blocks and disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES:
+            return True
+    tail = log_tail(watch.stderr.path, 1000) if exit_code else None
+    return bool(tail and any(words in tail["text"] for words in _FULL_DISK_WORDS))
+
+
+def _recorded(control: str, report: dict[str, Any]) -> bool:
+    try:
+        write_json(os.path.join(control, "ending.json"), report, durable=True)
+    except OSError as error:
+        if error.errno in FULL_DISK:
+            return False
+        raise
+    return True
 
 
 def _timestamp(seconds: float) -> str:

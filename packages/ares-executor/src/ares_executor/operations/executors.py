@@ -1,68 +1,96 @@
+"""Choosing the executor."""
+
 import os
+from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ares_core.attempts.queueing import Site
-from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, SetExecutor
+from ares_core.design.commands import SetExecutor
 from ares_core.design.events import ExecutorSet
-from ares_core.design.executor import Executor
+from ares_core.design.executor import DataPlace, Executor, Slurm
 from ares_core.design.protocol import Protocol
 from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
 from ares_core.study.state import require_experiment
 from ares_executor.onsite import host
+from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.session import Session
 
 
 def set_executor(session: Session, command: SetExecutor) -> Executor:
     require_experiment(session.state)
-    executor = Executor(
+    given = Executor(
         v=1,
         kind=command.kind,
-        workdir="",
+        host=command.host,
+        workdir=str(command.workdir or ""),
         runtime=command.runtime,
         isolation=command.isolation,
-        environment=tuple(os.path.abspath(path.expanduser()) for path in command.environment),
+        environment=tuple(map(str, command.environment)),
+        data=tuple(DataPlace(name=name, path=path) for name, path in command.data_paths.items()),
+        image_files=tuple(map(str, command.image_file)),
+        slurm=Slurm(**command.slurm_settings) if command.runtime == "slurm" else None,
     )
-    workdir = os.path.realpath(
-        command.workdir.expanduser()
-        if command.workdir
-        else host.default_workdir(executor.sandboxed)
-    )
-    if any(character in workdir for character in '\r\n,"'):
-        raise Invalid("workdir", "must not hold a comma, a double quote or a line break")
-    if f"{workdir}/".startswith(f"{session.root}/"):
-        raise Invalid("workdir", "must lie outside the study", "Leave it out to use the default.")
-    for folder in executor.environment:
-        if not os.path.isdir(folder):
-            raise Invalid("environment", f"{folder} is not a folder")
-    executor = replace(executor, workdir=workdir)
-    with_runtime(
-        session.root,
-        executor,
-        lambda runtime: runtime.machine.call(host.prepare_workdir, workdir, executor.sandboxed),
-    )
+
+    async def settle(runtime: Runtime) -> Executor:
+        executor = await _with_whole_paths(runtime)
+        if any(character in executor.workdir for character in '\r\n,"'):
+            raise Invalid("workdir", "must not hold a comma, a double quote or a line break")
+        if executor.slurm and "\\" in executor.workdir:
+            raise Invalid("workdir", "must not hold a backslash, which Slurm drops from a path")
+        if not executor.host:  # Another machine is looked at by `executor check` and before a run.
+            executor = replace(executor, workdir=os.path.realpath(executor.workdir))
+            _require_local_paths(executor, session.root)
+            await runtime.machine.call(host.prepare_workdir, executor.workdir, executor.sandboxed)
+        return executor
+
+    executor = with_runtime(session.root, given, settle)
     session.commit(lambda _: [ExecutorSet(executor=executor)])
     return executor
 
 
-def check_executor(session: Session, command: CheckExecutor) -> ExecutorCheck:
-    require_experiment(session.state)
-    design = session.state[Design]
-    executor, protocol = design.require_executor(), design.protocol
-    found = with_runtime(session.root, executor, lambda runtime: runtime.survey(protocol))
-    return ExecutorCheck(
-        executor=executor,
-        server_version=found.version,
-        user=found.user,
-        images=tuple(ImageCheck(image=image, available=True) for image in found.images),
-        pull="missing",
+async def _with_whole_paths(runtime: Runtime) -> Executor:
+    """The machine is asked only for what it alone knows, such as where `~` is."""
+    given, call = runtime.executor, runtime.machine.call
+
+    async def whole(paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(
+            [
+                os.path.normpath(path) if os.path.isabs(path) else await call(host.absolute, path)
+                for path in paths
+            ]
+        )
+
+    (workdir,) = await whole([given.workdir or await call(host.default_workdir, given.sandboxed)])
+    places = zip(given.data, await whole(place.path for place in given.data), strict=True)
+    return replace(
+        given,
+        workdir=workdir,
+        environment=await whole(given.environment),
+        data=tuple(replace(place, path=path) for place, path in places),
+        image_files=await whole(given.image_files),
     )
+
+
+def _require_local_paths(executor: Executor, study: Path) -> None:
+    if Path(executor.workdir).is_relative_to(study):
+        raise Invalid("workdir", "must lie outside the study", "Leave it out to use the default.")
+    for folder in executor.environment:
+        if not os.path.isdir(folder):
+            raise Invalid("environment", f"{folder} is not a folder")
+    for place, paths in (
+        ("data", executor.data_paths.values()),
+        ("imageFile", executor.image_files),
+    ):
+        for path in paths:
+            if not os.path.exists(path):
+                raise Invalid(place, f"{path} does not exist")
 
 
 def survey_site(session: Session, protocol: Protocol) -> Site:
     """Refuse unless the executor is ready, so that no attempt is spent on finding that out."""
     executor = session.state[Design].require_executor()
-    found = with_runtime(session.root, executor, lambda runtime: runtime.survey(protocol))
-    return Site(executor=executor, environment=found.environment, hardware=found.hardware)
+    return with_runtime(session.root, executor, lambda there: there.survey(protocol)).site(executor)

@@ -1,9 +1,15 @@
 """Logs stay on the executor. The study holds their hashes, and reading checks them."""
 
+import asyncio
+import math
+import time
+
 from ares_core.attempts.commands import ShowLogs
-from ares_core.attempts.receipts import Stage
+from ares_core.attempts.receipts import STAGES, Stage
 from ares_core.attempts.stages import log_path
+from ares_core.attempts.state import Attempts
 from ares_core.attempts.views import AttemptLogs, AttemptRecord, LogTail
+from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.onsite import evidence
@@ -11,6 +17,10 @@ from ares_executor.operations.attempts import record_of
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.session import Session
+from ares_executor.supervisor.office import ensure_supervisor
+
+_FOLLOW_PAUSE_SECONDS = 0.25
+_CHUNK_BYTES = 2**18
 
 
 def logs(session: Session, command: ShowLogs) -> AttemptLogs:
@@ -18,22 +28,59 @@ def logs(session: Session, command: ShowLogs) -> AttemptLogs:
     record = record_of(session, command.id)
     wanted = [
         (stage, stream)
-        for stage in record.stages
+        for stage in STAGES
         for stream in ("stdout", "stderr")
         if command.stage in (None, stage) and command.stream in (None, stream)
     ]
+    follows = command.follow and not record.ended_at
 
-    async def read(runtime: Runtime) -> tuple[LogTail, ...]:
-        tails = [await _tail(runtime, record, *each, command.tail_bytes) for each in wanted]
-        return tuple(tail for tail in tails if tail)
+    async def read(runtime: Runtime) -> AttemptLogs:
+        if follows:
+            paths = [log_path(record.paths.attempt, *each) for each in wanted]
+            await _follow(session, runtime, record.id, paths, command)
+        now = record_of(session, record.id)
+        begun = [(stage, stream) for stage, stream in wanted if stage in now.stages]
+        tails = [await _tail(runtime, now, *each, command.tail_bytes) for each in begun]
+        return AttemptLogs(
+            id=now.id,
+            logs=tuple(filter(None, tails)),
+            followed_until=now.status if follows else None,
+        )
 
-    if tails := with_runtime(session.root, record.executor, read):
-        return AttemptLogs(id=record.id, logs=tails)
+    answer = with_runtime(session.root, record.executor, read)
+    if answer.logs or follows:
+        return answer
     raise Refusal(
         "no_logs",
         f"Attempt {record.id} has no such logs: it is {record.status}, at the {record.stage}.",
         f"See `ares attempt show {record.id}`.",
     )
+
+
+async def _follow(
+    session: Session, runtime: Runtime, attempt: str, paths: list[str], command: ShowLogs
+) -> None:
+    """Report whole lines as they are written, starting from each log's tail."""
+    deadline = time.monotonic() + (math.inf if command.seconds is None else command.seconds)
+    offsets, unsaid = dict.fromkeys(paths, -1 - command.tail_bytes), dict.fromkeys(paths, b"")
+    ensure_supervisor(session.store)
+    while True:
+        has_ended = session.refresh()[Attempts].require(attempt).ended
+        is_behind = False
+        for path in paths:
+            read = runtime.machine.call(evidence.log_from, path, offsets[path], _CHUNK_BYTES)
+            text, offsets[path] = await read
+            is_behind |= len(text) == _CHUNK_BYTES
+            # A progress bar ends its lines with a carriage return.
+            lines = (unsaid[path] + text.encode("latin-1")).splitlines(keepends=True)
+            is_open = lines and not lines[-1].endswith((b"\n", b"\r"))
+            unsaid[path] = lines.pop() if is_open and (is_behind or not has_ended) else b""
+            if lines:
+                message = b"\n".join(line.rstrip(b"\r\n") for line in lines)
+                session.report(Progress(message=message.decode(errors="replace"), lasting=True))
+        if time.monotonic() >= deadline or (has_ended and not is_behind):
+            return
+        await asyncio.sleep(0 if is_behind else _FOLLOW_PAUSE_SECONDS)
 
 
 async def _tail(

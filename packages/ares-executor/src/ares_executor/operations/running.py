@@ -1,11 +1,19 @@
 """Starting and stopping attempts."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from ares_core.attempts.commands import CancelAttempt, ReconcileAttempts, RunAttempts
-from ares_core.attempts.events import STATUSES, AttemptQueued
+from msgspec.structs import replace
+
+from ares_core.attempts.commands import (
+    CancelAttempt,
+    ReconcileAttempts,
+    RunAttempts,
+    WaitForAttempts,
+)
+from ares_core.attempts.events import STATUSES, AttemptQueued, SnapshotStored
 from ares_core.attempts.listing import summary
 from ares_core.attempts.outcomes import decide_cancel
 from ares_core.attempts.queueing import Wanted, decide_queue, wanted_by
@@ -13,13 +21,14 @@ from ares_core.attempts.state import Attempts
 from ares_core.attempts.views import UNSUCCESSFUL, AttemptBatch, AttemptRecord
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
-from ares_core.records import Event
+from ares_core.records import Event, Progress
+from ares_core.refusal import listing
 from ares_core.study.state import require_experiment
 from ares_executor.operations.attempts import record_of
-from ares_executor.operations.design import design_gate
-from ares_executor.operations.executors import survey_site
+from ares_executor.operations.design import gate_on_disk
+from ares_executor.operations.readiness import examine
 from ares_executor.session import Session
-from ares_executor.sources import snapshots_of
+from ares_executor.sources import keep_commits, snapshots_of, uncommitted
 from ares_executor.supervisor.office import ensure_supervisor, has_work
 from ares_executor.supervisor.waiting import supervise_until, wait_for
 
@@ -35,20 +44,36 @@ def run(session: Session, command: RunAttempts) -> AttemptRecord | AttemptBatch:
     ids, queued = queue(
         session, lambda state: wanted_by(state, command, snapshots), command.parallel
     )
+    left_out = uncommitted(session, command.repo, snapshots)
+    if left_out:
+        message = f"Only committed files run. Left out: changes to {listing(left_out)}."
+        session.report(Progress(message=message, lasting=True))
     if command.detach:
         ensure_supervisor(session.store)
     else:
         wait_for(session, ids)
-    return batch_of(session, ids, queued) if command.is_batch else record_of(session, ids[0])
+    if command.is_batch:
+        return replace(batch_of(session, ids, queued), uncommitted=left_out)
+    return replace(record_of(session, ids[0]), uncommitted=left_out)
+
+
+def wait(session: Session, command: WaitForAttempts) -> AttemptBatch:
+    require_experiment(session.state)
+    attempts = session.state[Attempts]
+    rows = map(attempts.require, command.id or (*attempts.running, *attempts.queued))
+    ids = list(dict.fromkeys(row.id for row in rows if command.run in (None, row.run)))
+    wait_for(session, ids, math.inf if command.seconds is None else command.seconds)
+    batch = batch_of(session, ids, queued=0)
+    return replace(batch, timed_out=bool(batch.totals["queued"] or batch.totals["running"]))
 
 
 def queue(
     session: Session, wanted: Callable[[State], Sequence[Wanted]], parallel: int | None = None
 ) -> tuple[list[str], int]:
     """Queue what is wanted and missing. Returns every wanted id, and how many of them are new."""
-    gate = design_gate(session, approving=True)
-    sealed = session.state.after(gate.before_approval(session.state))
-    site = survey_site(session, sealed[Design].require_protocol())
+    on_disk = gate_on_disk(session, staging=True)
+    protocol = on_disk.protocol or session.state[Design].require_protocol()
+    gate, site = examine(session, on_disk, protocol)
     ids: list[str] = []
 
     def decide(state: State) -> list[Event]:
@@ -58,6 +83,7 @@ def queue(
     events = session.commit(decide)
     if not ids:  # A repeated command id skips the decision, and its attempts exist.
         decide(session.state)
+    keep_commits([event for event in events if isinstance(event, SnapshotStored)])
     return ids, sum(isinstance(event, AttemptQueued) for event in events)
 
 

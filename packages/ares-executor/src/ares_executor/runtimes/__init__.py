@@ -12,6 +12,10 @@ def runtime_for(executor: Executor, machine: Machine, study: Path) -> Runtime:
         from ares_executor.runtimes.docker import DockerRuntime
 
         return DockerRuntime(executor, machine, study)
+    if executor.runtime == "slurm":
+        from ares_executor.runtimes.slurm import SlurmRuntime
+
+        return SlurmRuntime(executor, machine, study)
     from ares_executor.runtimes.process import ProcessRuntime
 
     return ProcessRuntime(executor, machine, study)

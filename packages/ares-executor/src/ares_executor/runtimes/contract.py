@@ -13,15 +13,19 @@ import msgspec
 from msgspec.structs import replace
 
 from ares_core.attempts.metrics import MAX_METRICS_BYTES
+from ares_core.attempts.outcomes import EndStage
+from ares_core.attempts.queueing import Site
 from ares_core.attempts.receipts import Fault, Receipt
-from ares_core.attempts.scheduling import Capacity
+from ares_core.attempts.scheduling import Capacity, Cluster
 from ares_core.attempts.stages import StagePlan, log_path
+from ares_core.canonical import sha256
+from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
-from ares_core.design.protocol import Protocol
+from ares_core.design.protocol import DataSet, Protocol
 from ares_core.inputs.structuring import unstructure
 from ares_core.records import Record
 from ares_executor.machines import ExecutorError, Machine
-from ares_executor.onsite import host, stages
+from ares_executor.onsite import data, host, stages
 
 
 class Survey(Record, frozen=True, kw_only=True):
@@ -33,6 +37,9 @@ class Survey(Record, frozen=True, kw_only=True):
     environment: str | None = None
     hardware: str | None = None
 
+    def site(self, executor: Executor) -> Site:
+        return Site(executor=executor, environment=self.environment, hardware=self.hardware)
+
 
 class Ending(Record, frozen=True, kw_only=True):
     """With neither a receipt nor a fault, the stage was lost."""
@@ -42,6 +49,17 @@ class Ending(Record, frozen=True, kw_only=True):
     stderr_tail: str = ""
     metrics_file: str | None = None
     """Its bytes, as Latin-1."""
+
+    def as_report(self, plan: StagePlan, stderr_tail: str | None) -> EndStage:
+        metrics = self.metrics_file
+        return EndStage(
+            attempt=plan.attempt,
+            stage=plan.stage,
+            receipt=self.receipt,
+            fault=self.fault,
+            metrics_file=None if metrics is None else metrics.encode("latin-1"),
+            stderr_tail=stderr_tail,
+        )
 
 
 class Runtime(ABC):
@@ -55,18 +73,20 @@ class Runtime(ABC):
         await self.machine.call(
             host.prepare_workdir, self.executor.workdir, self.executor.sandboxed
         )
-        wanted = protocol.limits.gpus if protocol else 0
-        if wanted and wanted > (found := len((await self.capacity()).gpus)):
-            raise ExecutorError(
-                f"`limits.gpus` is {wanted}, and the executor has {found}.",
-                "Lower it, or choose another executor.",
-            )
-        ready = await self._survey(protocol)
-        if protocol and protocol.is_timed:
-            return replace(ready, hardware=await self.machine.call(host.hardware))
-        return ready
+        if protocol is None:
+            return await self._survey(None)
+        await self._require_resources(protocol)
+        if protocol.data:
+            await self._require_data(protocol)
+        found = await self._survey(protocol)
+        return replace(found, hardware=await self._hardware()) if protocol.is_timed else found
 
-    async def capacity(self) -> Capacity:
+    async def fingerprint(self, name: str) -> DataSeal:
+        """Of a data set that `survey` has found."""
+        path, workdir = self.executor.data_paths[name], self.executor.workdir
+        return DataSeal(name=name, **await self.machine.call(data.fingerprint, path, workdir))
+
+    async def capacity(self) -> Capacity | Cluster:
         return msgspec.convert(await self.machine.call(host.capacity), Capacity)
 
     async def is_new(self, plan: StagePlan) -> bool:
@@ -96,23 +116,79 @@ class Runtime(ABC):
             raise ExecutorError(f"The stage's warden did not start: {log}", "Check the executor.")
         if state == "abandoned":
             return None
+        return await self._read_ending(plan)
+
+    async def _read_ending(self, plan: StagePlan) -> Ending:
         metrics_bytes = MAX_METRICS_BYTES + 1 if plan.stage == "evaluator" else 0
-        return msgspec.convert(
-            await self.machine.call(stages.ending, control, metrics_bytes), Ending
+        report = await self.machine.call(stages.ending, control_folder(plan), metrics_bytes)
+        return msgspec.convert(report, Ending)
+
+    async def _require_resources(self, protocol: Protocol) -> None:
+        wanted = protocol.limits.gpus
+        if wanted and wanted > (found := len((await self.machine.call(host.capacity))["gpus"])):
+            raise ExecutorError(
+                f"`limits.gpus` is {wanted}, and the executor has {found}.",
+                "Lower it, or choose another executor.",
+            )
+
+    async def _require_data(self, protocol: Protocol) -> None:
+        paths = self.executor.data_paths
+        if missing := [each.name for each in protocol.data if each.name not in paths]:
+            raise ExecutorError(
+                f"The executor does not say where the data set {missing[0]} lies.",
+                f"Run `ares executor set` again, with `--data {missing[0]}=PATH`.",
+            )
+        sets = [
+            {"name": each.name, "path": paths[each.name], "readers": _readers(each)}
+            for each in protocol.data
+        ]
+        await self.machine.call(
+            data.require_apart, sets, self._private, await self._shown(protocol)
         )
+
+    async def _shown(self, protocol: Protocol) -> list[str]:
+        """The machine's folders that a stage sees besides its mounts."""
+        return []
+
+    async def _hardware(self) -> str:
+        return await self.machine.call(host.hardware)
+
+    @property
+    def _private(self) -> list[str]:
+        return [str(self.study), self.executor.workdir]
+
+    def _warden_spec(self, plan: StagePlan) -> dict[str, Any]:
+        logs = {name: log_path(plan.folder, plan.stage, name) for name in ("stdout", "stderr")}
+        return {
+            "stage": plan.stage,
+            "image": plan.image,
+            "argv": list(plan.argv),
+            "env": plan.env,
+            "mounts": [msgspec.to_builtins(mount) for mount in plan.mounts],
+            "limits": unstructure(plan.limits),
+            "seconds": plan.seconds,
+            "gpus": list(plan.gpus),
+            "resumable": plan.resumable,
+            "measured": plan.measured,
+            "alone": plan.alone,
+            "logs": logs,
+            "workdir": self.executor.workdir,
+        }
+
+
+def _readers(data_set: DataSet) -> list[str]:
+    runs = ("final",) if data_set.final_only else ("final", "other")
+    return [f"{stage} in {run}" for stage in data_set.stages for run in runs]
 
 
 def control_folder(plan: StagePlan) -> str:
     return f"{plan.folder}/control/{plan.stage}"
 
 
-def warden_spec(plan: StagePlan) -> dict[str, Any]:
-    return {
-        "argv": list(plan.argv),
-        "env": plan.env,
-        "mounts": [msgspec.to_builtins(mount) for mount in plan.mounts],
-        "limits": unstructure(plan.limits),
-        "seconds": plan.seconds,
-        "gpus": list(plan.gpus),
-        "logs": {name: log_path(plan.folder, plan.stage, name) for name in ("stdout", "stderr")},
-    }
+def stage_name(plan: StagePlan) -> str:
+    """Of its container or jobs. It is the same for every try, so that an earlier one is found."""
+    return f"ares-{sha256(plan.folder)[:8]}-{plan.attempt}-{plan.stage}"
+
+
+def interrupted(plan: StagePlan) -> ExecutorError:
+    return ExecutorError(f"The {plan.stage} or its warden was killed.", "ares takes it up again.")

@@ -9,11 +9,17 @@ import aiohttp
 
 from ares_core.attempts.receipts import Fault
 from ares_core.attempts.stages import StagePlan
-from ares_core.canonical import sha256
 from ares_core.design.protocol import Protocol
 from ares_executor.machines import ExecutorError
 from ares_executor.onsite import host, stages
-from ares_executor.runtimes.contract import Ending, Runtime, Survey, control_folder, warden_spec
+from ares_executor.runtimes.contract import (
+    Ending,
+    Runtime,
+    Survey,
+    control_folder,
+    interrupted,
+    stage_name,
+)
 from ares_executor.runtimes.restrictions import container_config, unapplied
 
 _NOT_FOUND, _CONFLICT = 404, 409
@@ -29,9 +35,9 @@ class DockerRuntime(Runtime):
         fault = await self._launch(plan, state) if state in ("new", "abandoned") else None
         ending = Ending(fault=fault) if fault else await self._ending(plan)
         if ending is None:
-            raise ExecutorError("The container's warden died.", "Another will take over.")
+            raise interrupted(plan)
         async with self._engine() as docker:
-            if found := await _inspect(docker, container_name(plan)):
+            if found := await _inspect(docker, stage_name(plan)):
                 await docker.containers.container(found["Id"]).delete(force=True, v=True)
         return ending
 
@@ -41,8 +47,9 @@ class DockerRuntime(Runtime):
             self._client = None
 
     async def _launch(self, plan: StagePlan, state: str) -> Fault | None:
-        spec, user = warden_spec(plan), await self._user()
-        config, name = container_config(plan, user), container_name(plan)
+        spec, name = self._warden_spec(plan), stage_name(plan)
+        identity = await self.machine.call(host.identity_files, self.executor.workdir)
+        config = container_config(plan, await self._user(), identity)
         async with self._engine() as docker:
             found = await _inspect(docker, name)
             if found is None and state == "new":
@@ -54,12 +61,12 @@ class DockerRuntime(Runtime):
                         raise
                     return _not_started(f"Docker refused the container: {error.message}")
                 found = await _inspect(docker, name)
-        if found and (faults := unapplied(config, found)):
+        if found and state == "new" and (faults := unapplied(config, found)):
             return _not_started(f"Docker did not apply these restrictions: {', '.join(faults)}.")
         engine = await self.machine.call(host.docker_socket)
-        container = {"engine": engine, "id": found["Id"] if found else name, "user": user}
+        container = {"engine": engine, "id": found["Id"] if found else name}
         await self.machine.call(
-            stages.launch, control_folder(plan), spec | {"container": container}, resumable=True
+            stages.launch, control_folder(plan), spec | {"container": container}
         )
         return None
 
@@ -83,9 +90,9 @@ class DockerRuntime(Runtime):
 
     @asynccontextmanager
     async def _engine(self) -> AsyncIterator[aiodocker.Docker]:
-        if self._client is None:
-            socket = await self.machine.local_socket(await self.machine.call(host.docker_socket))
-            self._client = self._client or aiodocker.Docker(url=f"unix://{socket}")
+        # Asked for each time, since a forwarded socket must be opened again with its connection.
+        socket = await self.machine.local_socket(await self.machine.call(host.docker_socket))
+        self._client = self._client or aiodocker.Docker(url=f"unix://{socket}")
         try:
             yield self._client
         except (aiodocker.DockerError, aiohttp.ClientError, OSError) as error:
@@ -93,11 +100,6 @@ class DockerRuntime(Runtime):
                 f"The Docker engine did not answer as it should: {error}",
                 "Check that it is running, and that `docker ps` works for this user.",
             ) from None
-
-
-def container_name(plan: StagePlan) -> str:
-    """The same for every try at one stage, so that the engine itself refuses a second container."""
-    return f"ares-{sha256(plan.folder)[:8]}-{plan.attempt}-{plan.stage}"
 
 
 async def _inspect(docker: aiodocker.Docker, name: str) -> dict[str, Any] | None:

@@ -17,14 +17,14 @@ T = TypeVar("T")
 class Runtimes:
     def __init__(self, study: Path) -> None:
         self._study = study
-        self._machines: dict[str, Machine] = {}
+        self._machines: dict[str | None, Machine] = {}
         self._runtimes: dict[Executor, Runtime] = {}
 
     def __getitem__(self, executor: Executor) -> Runtime:
-        if executor.machine not in self._machines:
-            self._machines[executor.machine] = machine_for(executor)
+        if executor.host not in self._machines:
+            self._machines[executor.host] = machine_for(executor)
         if executor not in self._runtimes:
-            machine = self._machines[executor.machine]
+            machine = self._machines[executor.host]
             self._runtimes[executor] = runtime_for(executor, machine, self._study)
         return self._runtimes[executor]
 

@@ -1,15 +1,22 @@
 """What a stage's container is asked to be, and the check that the engine made it so."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ares_core.attempts.stages import StagePlan
 
 
-def container_config(plan: StagePlan, user: str) -> dict[str, Any]:
+def container_config(
+    plan: StagePlan, user: str, identity: Sequence[Sequence[str]]
+) -> dict[str, Any]:
+    """`identity` lists read-only files, each as its source and its target."""
     memory = plan.limits.memory_mb * 2**20
     variables = {"HOME": "/tmp", "USER": "ares"} | plan.env
     variables |= {mount.variable: mount.target for mount in plan.mounts}
     gpus = [{"DeviceIDs": list(plan.gpus), "Capabilities": [["gpu"]]}] if plan.gpus else []
+    mounts = [(each.source, each.target, each.read_only) for each in plan.mounts]
+    # The engine writes a hosts file of its own.
+    mounts += [(source, target, True) for source, target in identity if target != "/etc/hosts"]
     return {
         "Image": plan.image,
         "Cmd": list(plan.argv),
@@ -39,13 +46,8 @@ def container_config(plan: StagePlan, user: str) -> dict[str, Any]:
             # The `local` driver is leaner, but loses the line feed after a long line.
             "LogConfig": {"Type": "json-file", "Config": {"max-size": "256m", "max-file": "2"}},
             "Mounts": [
-                {
-                    "Type": "bind",
-                    "Source": each.source,
-                    "Target": each.target,
-                    "ReadOnly": each.read_only,
-                }
-                for each in plan.mounts
+                {"Type": "bind", "Source": source, "Target": target, "ReadOnly": read_only}
+                for source, target, read_only in mounts
             ],
         },
     }

@@ -6,8 +6,12 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from ares_core.attempts.outcomes import EndStage, decide_executor_fault, decide_stage_end
-from ares_core.attempts.scheduling import Capacity, decide_starts
+from ares_core.attempts.outcomes import (
+    decide_executor_fault,
+    decide_executor_recovery,
+    decide_stage_end,
+)
+from ares_core.attempts.scheduling import Capacity, Cluster, decide_starts
 from ares_core.attempts.stages import StagePlan, plan_stage
 from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.design.executor import Executor
@@ -24,6 +28,7 @@ T = TypeVar("T")
 # Other processes' commits cannot be waited on portably, and one stat of the ledger is cheap.
 LEDGER_POLL_SECONDS = 0.05
 _LONGEST_BACKOFF_SECONDS = 30
+_RECOVERED_AFTER_SECONDS = 2
 
 
 class Supervisor:
@@ -33,7 +38,7 @@ class Supervisor:
         self._store = store
         self._runtimes = Runtimes(store.root)
         self._shipper = Shipper(store.blobs)
-        self._capacities: dict[str, Capacity] = {}
+        self._capacities: dict[str, Capacity | Cluster] = {}
         self._tasks: dict[tuple[str, ...], asyncio.Task[None]] = {}
         self._planned_for: Position | None = None
 
@@ -65,6 +70,9 @@ class Supervisor:
             self._ensure(("run", id, stage), partial(self._run, id))
             if active.cancel_reason:
                 self._ensure(("cancel", id, stage), partial(self._cancel, id))
+        for (kind, id, *_), task in self._tasks.items():
+            if kind != "measure" and id not in attempts.running:
+                task.cancel()  # It was abandoned, or ended before its cancel got through.
         self._store.caches.save_lagging(state.snapshots())
 
     def _ensure(self, name: tuple[str, ...], work: Callable[[], Awaitable[None]]) -> None:
@@ -79,7 +87,8 @@ class Supervisor:
             self._tasks.values(), timeout=LEDGER_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
         )
         for name in [name for name, task in self._tasks.items() if task.done()]:
-            self._tasks.pop(name).result()
+            if not (task := self._tasks.pop(name)).cancelled():
+                task.result()
 
     async def _measure(self, executor: Executor, attempt: str) -> None:
         capacity = await self._patiently(attempt, self._runtimes[executor].capacity)
@@ -107,21 +116,24 @@ class Supervisor:
                         else self._store.blobs.read_tree(snapshot.sha256)
                     ),
                 )
-            return await runtime.run(plan)
+            recovery = asyncio.ensure_future(self._note_recovery(attempt))
+            try:
+                return await runtime.run(plan)
+            finally:
+                recovery.cancel()
 
         ending = await self._patiently(attempt, ship_and_run)
         await self._patiently(attempt, partial(self._report, plan, ending))
 
+    async def _note_recovery(self, attempt: str) -> None:
+        await asyncio.sleep(_RECOVERED_AFTER_SECONDS)
+        if decide_executor_recovery(self._store.state, attempt):
+            with suppress(Refusal, OSError):
+                self._commit(partial(decide_executor_recovery, attempt=attempt))
+
     async def _report(self, plan: StagePlan, ending: Ending) -> None:
-        blobs, metrics = self._store.blobs, ending.metrics_file
-        report = EndStage(
-            attempt=plan.attempt,
-            stage=plan.stage,
-            receipt=ending.receipt,
-            fault=ending.fault,
-            metrics_file=None if metrics is None else metrics.encode("latin-1"),
-            stderr_tail=blobs.stage(ending.stderr_tail.encode()) if ending.stderr_tail else None,
-        )
+        blobs, tail = self._store.blobs, ending.stderr_tail
+        report = ending.as_report(plan, blobs.stage(tail.encode()) if tail else None)
         try:
             self._commit(lambda state: decide_stage_end(state, report))
         finally:

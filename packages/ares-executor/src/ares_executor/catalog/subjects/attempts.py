@@ -1,5 +1,7 @@
 from ares_executor.catalog.declarations import Operation, Section
 
+_MCP_SECONDS = 15
+
 SECTION = Section(
     title="Attempts",
     order=30,
@@ -16,6 +18,19 @@ SECTION = Section(
             judges=True,
             paged=("attempts", "failures", "outputs"),
             fixed_over_mcp={"detach": True},
+        ),
+        Operation(
+            "attempt wait",
+            "Wait for attempts to end. Fails if one of them does, or if time runs out.",
+            "ares_core.attempts.commands:WaitForAttempts",
+            "ares_executor.operations.running:wait",
+            example="study --run investigate --seconds 3600",
+            writes=True,
+            reaches_out=True,
+            idempotent=True,
+            judges=True,
+            paged=("attempts", "failures"),
+            fixed_over_mcp={"seconds": _MCP_SECONDS},
         ),
         Operation(
             "attempt list",
@@ -62,9 +77,31 @@ SECTION = Section(
             "ares_executor.operations.logs:logs",
             example="study 84d880b1 --stage candidate --stream stderr",
             reaches_out=True,
+            fixed_over_mcp={"seconds": _MCP_SECONDS},
+        ),
+        Operation(
+            "attempt fetch",
+            "Copy an attempt's outputs from the executor, and check them against their hashes.",
+            "ares_core.attempts.commands:FetchOutputs",
+            "ares_executor.operations.outputs:fetch",
+            example="study 84d880b1 --to winner --only 'output/*.pt'",
+            writes=True,
+            reaches_out=True,
+            idempotent=True,
+            paged=("files",),
+        ),
+        Operation(
+            "prune",
+            "Show the outputs that no result rests on, and with --apply delete them.",
+            "ares_core.attempts.commands:Prune",
+            "ares_executor.operations.outputs:prune",
+            example="study --status failed --apply",
+            writes=True,
+            reaches_out=True,
+            paged=("attempts",),
         ),
     ),
-    modules=("ares_core.attempts.events", "ares_core.attempts.state"),
+    modules=("ares_core.attempts.events", "ares_core.attempts.state", "ares_core.attempts.pruning"),
     publishers={"attempt.": "ares_core.attempts.record:files"},
     formats={"experimentAttempt": 1},
 )

@@ -1,0 +1,146 @@
+"""Fingerprints of data sets.
+
+A file is read once, and known by its stat data from then on, as in git's index. So the check of an
+unchanged set costs one stat for each file.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from .errors import OnsiteError
+from .evidence import EvidenceError, hash_file, walk
+from .files import holds, make_folder, read_json, write_json
+
+# A file that changed this recently could change again within the same tick of its clock.
+_SETTLED_NS = 2_000_000_000
+
+
+def fingerprint(path: str, workdir: str) -> dict[str, Any]:
+    """The hash, file count and size of a folder or a single file."""
+    path = os.path.realpath(path)
+    cache = os.path.join(workdir, "fingerprints", hashlib.sha256(os.fsencode(path)).hexdigest())
+    try:
+        known = _cached(cache)
+        if known.get("signature") != _signature(path):
+            known = _read(path, cache)
+    except (OSError, EvidenceError) as error:
+        cause = error if isinstance(error, OSError) else "its folders nest too deeply"
+        raise OnsiteError(
+            f"The data at {path} cannot be read: {cause}.", "Check the executor's `--data`."
+        ) from None
+    seal: dict[str, Any] = known["seal"]
+    return seal
+
+
+def _entries(path: str) -> Iterator[tuple[str, os.stat_result]]:
+    return walk(path) if os.path.isdir(path) else iter([("", os.stat(path))])
+
+
+def _stamp(info: os.stat_result) -> str:
+    return f"{info.st_ino} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
+
+
+def _line(name: str, value: str) -> bytes:
+    return os.fsencode(f"{name}\0{value}\0")
+
+
+def _signature(path: str) -> str:
+    hasher = hashlib.sha256()
+    for name, info in _entries(path):
+        hasher.update(_line(name, _stamp(info)))
+    return hasher.hexdigest()
+
+
+def _read(path: str, cache: str) -> dict[str, Any]:
+    before, digests = _cached(f"{cache}.files"), {}
+    content, stamps = hashlib.sha256(), hashlib.sha256()
+    files = size = 0
+    is_settled = True
+    for name, info in _entries(path):
+        stamp, is_fresh = _stamp(info), time.time_ns() - info.st_ctime_ns < _SETTLED_NS
+        digest = before.get(stamp) or _digest(path, name, info)
+        if is_fresh:
+            is_settled = False
+        else:
+            digests[stamp] = digest
+        content.update(_line(name, digest))
+        stamps.update(_line(name, stamp))
+        files, size = files + 1, size + info.st_size
+    if not files:
+        raise OnsiteError(f"The data at {path} has no files.", "Is its disk mounted?")
+    seal = {"sha256": content.hexdigest(), "files": files, "bytes": size}
+    known = {"signature": stamps.hexdigest() if is_settled else None, "seal": seal}
+    with suppress(OSError):
+        make_folder(os.path.dirname(cache))
+        write_json(f"{cache}.files", digests)
+        write_json(cache, known)
+    return known
+
+
+def _digest(root: str, name: str, info: os.stat_result) -> str:
+    path = os.path.join(root, name) if name else root
+    if not stat.S_ISLNK(info.st_mode):
+        return hash_file(path)[0]
+    target = os.readlink(path)
+    leads_to = os.path.normpath(os.path.join(os.path.dirname(name), target))
+    if os.path.isabs(target) or leads_to.split("/")[0] == ".." or not holds(root, path):
+        raise OnsiteError(
+            f"The link {path} is absolute or leads out of its data set, where no stage can follow.",
+            "Replace it with a copy or a hard link, or name a folder that holds its target too.",
+        )
+    return f"link to {target}"
+
+
+def file_hash(path: str, workdir: str) -> str:
+    """The plain SHA-256 of one large file, remembered in the same way."""
+    path = os.path.realpath(path)
+    stamp = _stamp(info := os.stat(path))
+    cache = os.path.join(workdir, "fingerprints", hashlib.sha256(_line(path, stamp)).hexdigest())
+    known = _cached(cache)
+    if not known:
+        is_settled = time.time_ns() - info.st_ctime_ns >= _SETTLED_NS
+        known = {"sha256": hash_file(path)[0]}
+        if is_settled:
+            make_folder(os.path.dirname(cache))
+            write_json(cache, known)
+    return str(known["sha256"])
+
+
+def _cached(path: str) -> dict[str, Any]:
+    with suppress(ValueError):  # A crash can leave a cache empty.
+        return dict(read_json(path) or {})
+    return {}
+
+
+def require_apart(sets: list[dict[str, Any]], private: list[str], shown: list[str]) -> None:
+    """Refuse a layout in which one mount would show a stage what it must not see.
+
+    Each set has a name, a path and its readers. Every stage sees the folders in `shown`.
+    """
+    home = os.path.expanduser("~")
+    for each in sets:
+        name, path = each["name"], each["path"]
+        if holds(path, home) or any(holds(path, other) or holds(other, path) for other in private):
+            raise OnsiteError(
+                f"The data set {name} overlaps the study or the workdir, or holds your home.",
+                f"Move {path} to a folder of its own, and set the executor again.",
+            )
+        for other in sets:
+            if holds(other["path"], path) and not set(other["readers"]) <= set(each["readers"]):
+                raise OnsiteError(
+                    f"The data set {name} lies within {other['name']}, which more stages read.",
+                    "Give each a folder of its own.",
+                )
+        for folder in shown:
+            if holds(folder, path):
+                raise OnsiteError(
+                    f"The data set {name} lies within {folder}, which every stage reads.",
+                    "Move it out of there.",
+                )

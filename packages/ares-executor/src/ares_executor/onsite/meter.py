@@ -1,0 +1,76 @@
+"""Sampling a stage's process tree, since an ordinary user cannot count on a cgroup to limit it."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+_SAMPLE_SECONDS = 0.1
+_SANDBOX_PROCESSES = 2  # Its launcher, and the init of its namespace.
+
+
+class Meter:
+    def __init__(self, spec: dict[str, Any], seconds: float) -> None:
+        self._began = time.monotonic()  # This clock stands still while the machine sleeps.
+        self._deadline = self._began + seconds
+        self._limits = spec["limits"]
+        self._own = _SANDBOX_PROCESSES * spec["sandboxed"]
+        self._next_sample = self._began + _SAMPLE_SECONDS
+        self._ticks: dict[int, int] = {}
+        self.peak_mb = 0.0
+        self.ignored: int | None = None
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Unlike the kernel's sum, this counts processes that nobody waited for."""
+        return sum(self._ticks.values()) / os.sysconf("SC_CLK_TCK")
+
+    def patience(self) -> float:
+        return max(0.0, min(self._deadline, self._next_sample) - time.monotonic())
+
+    def broken_limit(self) -> str | None:
+        now = time.monotonic()
+        if now >= self._deadline:
+            return "wall-clock"
+        if now < self._next_sample:
+            return None
+        self._next_sample = now + _SAMPLE_SECONDS
+        tree = [pid for pid in descendants(os.getpid()) if pid != self.ignored][self._own :]
+        threads = pages = 0
+        for pid in tree:
+            with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
+                fields = file.read().rpartition(b")")[2].split()
+                self._ticks[pid] = int(fields[11]) + int(fields[12])
+                threads, pages = threads + int(fields[17]), pages + int(fields[21])
+        if threads > self._limits["pidsLimit"]:
+            return "pids-limit"
+        memory_mb = pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+        if memory_mb > self.peak_mb:
+            # Forked workers share pages, which the quick figure counts once for each of them.
+            memory_mb = sum(map(_proportional_kb, tree)) / 1024
+            self.peak_mb = max(self.peak_mb, memory_mb)
+            self._next_sample += 20 * (time.monotonic() - now)
+        return "out-of-memory" if memory_mb > self._limits["memoryMb"] else None
+
+
+def _proportional_kb(pid: int) -> int:
+    with suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as lines:
+        return next((int(line.split()[1]) for line in lines if line.startswith(b"Pss:")), 0)
+    return 0
+
+
+def descendants(pid: int) -> list[int]:
+    """Parents come before their children."""
+    found = [pid]
+    for parent in found:
+        with suppress(OSError):
+            for task in os.listdir(f"/proc/{parent}/task"):
+                with suppress(OSError), open(f"/proc/{parent}/task/{task}/children") as children:
+                    found += map(int, children.read().split())
+    return found[1:]

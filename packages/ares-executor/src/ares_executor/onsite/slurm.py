@@ -1,0 +1,232 @@
+"""A stage as a Slurm job, seen from the node that submits it.
+
+The job runs an ordinary warden. Locks and pids mean nothing across nodes, so where a stage stands
+is read from its control folder and from Slurm's queue, in which its jobs share one name.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from . import stages, warden
+from .errors import OnsiteError
+from .evidence import log_tail
+from .files import make_folder, read_json, write_json
+from .host import search_path
+from .lives import Lives
+
+# A job gets all of its submitter's environment, so the submitter has only this much.
+_PASSED_ON = ("HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER")
+_REASON_BY_STATE = {
+    "COMPLETED": None,
+    "FAILED": None,
+    "CANCELLED": "job-cancelled",
+    "PREEMPTED": "preempted",
+    "TIMEOUT": "job-time-limit",
+    "DEADLINE": "job-time-limit",
+    "OUT_OF_MEMORY": "out-of-memory",
+    "NODE_FAIL": "node-failure",
+    "BOOT_FAIL": "node-failure",
+}
+_OUT_OF_MEMORY = r"oom[-_]kill|[Ee]xceeded (job )?memory limit"
+_REASON_BY_MESSAGE = {
+    "DUE TO TIME LIMIT": "job-time-limit",
+    "DUE TO PREEMPTION": "preempted",
+    "DUE TO JOB REQUEUE": "preempted",
+    "DUE TO NODE FAILURE": "node-failure",
+    "CANCELLED AT": "job-cancelled",
+}
+
+
+class _Job(NamedTuple):
+    id: str
+    state: str
+
+
+def check(options: list[str], environment: list[str]) -> str:
+    """Refuse unless Slurm would accept such a job. Returns its version."""
+    _slurm(environment, "sbatch", "--test-only", *options, script="#!/bin/sh\n")
+    return _slurm(environment, "sbatch", "--version").strip()
+
+
+def longest_minutes(partition: str | None, environment: list[str]) -> int | None:
+    """A partition's time limit. Slurm accepts a longer job, and then never starts it."""
+    limits = []
+    for limit in _about(partition, "%l", environment):
+        found = re.fullmatch(r".*: (?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit)
+        if not found:
+            return None
+        days, hours, minutes = (int(part or 0) for part in found.groups())
+        limits.append((days * 24 + hours) * 60 + minutes)
+    return max(limits, default=None)
+
+
+def node_kinds(partition: str | None, environment: list[str]) -> list[str]:
+    return _about(partition, "%c CPUs, %f, %G", environment)
+
+
+def _about(partition: str | None, fields: str, environment: list[str]) -> list[str]:
+    """The distinct answers for a partition's nodes. Without a name, it is the default one."""
+    listed = _slurm(environment, "sinfo", "--noheader", "--Node", f"--format=%P|{fields}")
+    rows = [line.split("|", 1) for line in listed.splitlines()]
+    wanted = (partition or "").split(",")
+    return sorted(
+        {
+            f"{name.rstrip('*')}: {kind}"
+            for name, kind in rows
+            if (name.rstrip("*") in wanted if partition else name.endswith("*"))
+        }
+    )
+
+
+def is_new(control: str) -> bool:
+    return not os.path.exists(os.path.join(control, "spec.json"))
+
+
+def submit(control: str, spec: dict[str, Any], name: str, options: list[str]) -> None:
+    """Call this only when `poll` says that the stage is due."""
+    make_folder(control)
+    submissions, lives = _submissions(control), Lives(control).count
+    if is_new(control):
+        stages.prepare(spec)
+        write_json(os.path.join(control, "spec.json"), spec, durable=True)
+    command = shlex.join([*stages.warden_command(control), str(len(submissions))])
+    answer = _slurm(
+        spec["environment"],
+        *("sbatch", "--parsable", f"--job-name={name}", "--export=ALL", *options),
+        *("--chdir=/", f"--output={control.replace('%', '%%')}/job-%j.log", "--open-mode=append"),
+        "--requeue" if spec["resumable"] else "--no-requeue",
+        script=f"#!/bin/sh\nexec {command}\n",
+    )
+    submission = {"id": answer.split()[-1].partition(";")[0], "lives": lives}
+    write_json(os.path.join(control, "jobs.json"), [*submissions, submission], durable=True)
+
+
+def cancel(control: str) -> None:
+    """The warden sees this by itself, and the next `poll` takes the job out of the queue."""
+    make_folder(control)
+    write_json(os.path.join(control, "cancel"), True)
+
+
+def poll(names: dict[str, str], environment: list[str]) -> dict[str, str]:
+    """`due`, `waiting` or `ended` for each control folder, from one look at the queue."""
+    query = ("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}")
+    jobs: dict[str, list[_Job]] = {}
+    for line in _slurm(environment, *query, "--sort=i", "--format=%i|%T|%j").splitlines():
+        if line.count("|") == 2:
+            id, state, name = line.split("|")
+            jobs.setdefault(name, []).append(_Job(id, state))
+    return {
+        control: _standing(control, jobs.get(name, []), environment)
+        for control, name in names.items()
+    }
+
+
+def _standing(control: str, jobs: list[_Job], environment: list[str]) -> str:
+    make_folder(control)
+    found = os.listdir(control)  # A listing also makes NFS notice what a node has written.
+    path = os.path.join(control, "ending.json")
+    ending = read_json(path)
+    if ending is not None and not _awaits_reason(ending):
+        return "ended"
+    if live := [job.id for job in jobs if job.state not in _REASON_BY_STATE]:
+        if "cancel" in found:
+            _slurm(environment, "scancel", "--quiet", *live)
+        return "waiting"
+    if ending is None and jobs and jobs[-1].state == "COMPLETED":
+        return "waiting"  # Its warden wrote an ending, which has yet to show on this node.
+
+    submissions = _submissions(control)
+    last = jobs[-1] if jobs else _Job(submissions[-1]["id"], "") if submissions else None
+    reason = _reason(control, last, environment) if last else None
+    if ending is not None:
+        ending = {"receipt": {**ending["receipt"], "stopped": reason}, "explained": True}
+    elif "cancel" in found:
+        ending = _given_up(control, last, "cancelled")
+    elif _is_due(control, submissions, reason):
+        return "due"
+    else:
+        ending = _given_up(control, last, reason)
+    write_json(path, ending, durable=True)
+    return "ended"
+
+
+def _awaits_reason(ending: dict[str, Any]) -> bool:
+    """What a warden saw as a crash may have been Slurm's doing, which shows once the job ends."""
+    receipt = ending.get("receipt")
+    return bool(receipt and receipt["exitCode"] and not receipt["stopped"]) and not ending.get(
+        "explained"
+    )
+
+
+def _is_due(control: str, submissions: list[dict[str, Any]], reason: str | None) -> bool:
+    lives = Lives(control).count
+    if lives and not read_json(os.path.join(control, "spec.json"))["resumable"]:
+        return False
+    if not submissions or reason in ("preempted", "node-failure"):
+        return True
+    return lives > submissions[-1]["lives"] and reason in (None, "job-time-limit")
+
+
+def _given_up(control: str, job: _Job | None, reason: str | None) -> dict[str, Any]:
+    if Lives(control).count:
+        return warden.conclude(control, reason, job.id if job else "") if reason else {}
+    if reason == "cancelled" or job is None:
+        return stages.CANCELLED_EARLY
+    said = _job_log(control, job)[-500:].strip()
+    message = f"Slurm job {job.id} ended before the stage started. {said}".strip()
+    return {"fault": {"reason": reason or "executor-start", "message": message}}
+
+
+def _reason(control: str, job: _Job, environment: list[str]) -> str | None:
+    """Why Slurm ended a job. The queue soon forgets, but Slurm also says so in the job's log."""
+    log = _job_log(control, job)
+    if re.search(_OUT_OF_MEMORY, log):
+        return "out-of-memory"
+    said = next((reason for words, reason in _REASON_BY_MESSAGE.items() if words in log), None)
+    state = job.state
+    if not state and not said:
+        with suppress(OnsiteError):  # Not every cluster keeps accounts.
+            query = ("sacct", "--noheader", "--allocations", "--parsable2", "--format=State")
+            state = _slurm(environment, *query, f"--jobs={job.id}").strip().partition(" ")[0]
+    return _REASON_BY_STATE.get(state) or said
+
+
+def _job_log(control: str, job: _Job) -> str:
+    """Since the job's latest start. The stage cannot write here."""
+    tail = log_tail(os.path.join(control, f"job-{job.id}.log"), 16_384)
+    return str(tail["text"]).rpartition(warden.STARTED_LINE)[2] if tail else ""
+
+
+def _submissions(control: str) -> list[dict[str, Any]]:
+    return list(read_json(os.path.join(control, "jobs.json")) or [])
+
+
+def _slurm(environment: list[str], *command: str, script: str = "") -> str:
+    variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    try:
+        done = subprocess.run(
+            command,
+            input=os.fsencode(script),
+            capture_output=True,
+            env={**variables, "PATH": search_path(environment)},
+            cwd="/",
+        )
+    except FileNotFoundError:
+        raise OnsiteError(
+            f"Slurm's `{command[0]}` was not found.",
+            "Use a login node (`--kind ssh --host NODE`), or name Slurm's folder with "
+            "`--environment`.",
+        ) from None
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())
+        raise OnsiteError(
+            f"`{command[0]}` failed: {said[:500]}",
+            "Check that Slurm is up, and the partition, the account and the protocol's limits.",
+        )
+    return done.stdout.decode(errors="replace")

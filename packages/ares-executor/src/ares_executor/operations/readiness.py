@@ -1,0 +1,100 @@
+"""Looking at the executor before anything is spent on it: its runtime, its data, the evaluator."""
+
+from collections.abc import Iterator
+
+from ares_core.attempts.queueing import Site
+from ares_core.attempts.receipts import STAGES
+from ares_core.attempts.stages import Setting
+from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, Probe
+from ares_core.design.events import DataSeal, Trial
+from ares_core.design.gate import DesignGate
+from ares_core.design.protocol import Protocol
+from ares_core.design.state import Design
+from ares_core.records import Progress
+from ares_core.study.state import require_experiment, study_info
+from ares_executor.operations.design import gate_on_disk
+from ares_executor.runtimes.contract import Runtime
+from ares_executor.runtimes.pool import with_runtime
+from ares_executor.runtimes.trials import Trials
+from ares_executor.session import Session
+
+
+def examine(session: Session, gate: DesignGate, protocol: Protocol) -> tuple[DesignGate, Site]:
+    """The gate with what only the executor can tell, and the site. Refuses unless it is ready."""
+    executor = session.state[Design].require_executor()
+
+    async def look(runtime: Runtime) -> tuple[DesignGate, Site]:
+        found = await runtime.survey(protocol)
+        data = await _fingerprints(session, runtime, protocol)
+        examined = DesignGate(gate.documents, gate.task, data)
+        if examined.is_untested(session.state):
+            session.report(Progress(message="Trying the evaluator on known-bad outputs"))
+            examined.trials = await _trials(session, runtime, protocol, data).known_bad(gate.task)
+        return examined, found.site(executor)
+
+    return with_runtime(session.root, executor, look)
+
+
+def check_executor(session: Session, command: CheckExecutor) -> ExecutorCheck:
+    require_experiment(session.state)
+    design = session.state[Design]
+    executor, protocol = design.require_executor(), design.protocol
+
+    async def look(runtime: Runtime) -> ExecutorCheck:
+        found = await runtime.survey(protocol)
+        data: tuple[DataSeal, ...] = ()
+        probes: tuple[Probe, ...] = ()
+        known_bad: tuple[Trial, ...] = ()
+        if protocol:
+            data = await _fingerprints(session, runtime, protocol)
+            trials = _trials(session, runtime, protocol, data)
+            session.report(Progress(message="Running a probe in each stage"))
+            probes = tuple([await trials.probe(stage, command.seconds) for stage in STAGES])
+            if protocol.known_bad and not any(probe.problems for probe in probes):
+                known_bad = await trials.known_bad(gate_on_disk(session, staging=True).task)
+        return ExecutorCheck(
+            executor=executor,
+            server_version=found.version,
+            user=found.user,
+            images=tuple(ImageCheck(image=image, available=True) for image in found.images),
+            pull="missing",
+            probes=probes,
+            data=data,
+            known_bad=known_bad,
+            problems=tuple(_problems(design, probes, data, known_bad)),
+        )
+
+    return with_runtime(session.root, executor, look)
+
+
+def _problems(
+    design: Design, probes: tuple[Probe, ...], data: tuple[DataSeal, ...], trials: tuple[Trial, ...]
+) -> Iterator[str]:
+    for probe in probes:
+        yield from (f"The {probe.stage}'s probe {each.rstrip('.')}." for each in probe.problems)
+    sealed = {each.name: each for each in design.data}
+    for each in data:
+        if sealed.get(each.name, each) != each:
+            yield f"The data set {each.name} is not what the design sealed."
+    for trial in trials:
+        if not trial.rejected:
+            yield f"The evaluator did not reject {trial.name}. {trial.outcome}"
+
+
+async def _fingerprints(
+    session: Session, runtime: Runtime, protocol: Protocol
+) -> tuple[DataSeal, ...]:
+    seals = []
+    for name in sorted(each.name for each in protocol.data):
+        session.report(Progress(message=f"Checking the data set {name}"))
+        seals.append(await runtime.fingerprint(name))
+    return tuple(seals)
+
+
+def _trials(
+    session: Session, runtime: Runtime, protocol: Protocol, data: tuple[DataSeal, ...]
+) -> Trials:
+    setting = Setting(study_info(session.state).id, protocol, runtime.executor, data)
+    reserved = session.state[Design].reserved_seeds
+    seed = next((seed for seed in protocol.seeds if seed not in reserved), protocol.seeds[0])
+    return Trials(runtime, session.blobs, setting, seed)

@@ -1,0 +1,88 @@
+import shutil
+
+import pytest
+
+from ares_core import Refusal
+from ares_core.attempts.commands import RunAttempts
+from support.lab import answering
+from support.programs import need_program
+
+
+def reading(path):
+    return f'cat "{path}" > "$ARES_OUT/answer"'
+
+
+def add_submodule(lab, parent, path, files):
+    """Pin a new repository at `path` in `parent`, and return where it lies."""
+    origin = lab.folder / f"origin-{path.replace('/', '-')}"
+    lab.git("init", "--quiet", origin)
+    for name, text in files.items():
+        (origin / name).write_text(text)
+    lab.git("-C", origin, "add", "--all")
+    lab.git("-C", origin, "commit", "--quiet", "--message", "A library")
+    lab.git("-C", parent, "-c", "protocol.file.allow=always", "submodule", "add", origin, path)
+    return parent / path
+
+
+def test_nested_submodules_run_as_pinned_even_when_not_checked_out(lab):
+    outer = add_submodule(lab, lab.repo, "lib/out er", {"readme": ""})
+    inner = add_submodule(lab, outer, "inner", {"value": "5"})
+    lab.git("-C", outer, "commit", "--quiet", "--message", "Pin inner")
+    pinned = lab.commit(reading("lib/out er/inner/value"))
+    (inner / "value").write_text("6")
+    lab.git("-C", inner, "commit", "--quiet", "--all", "--message", "Later")
+    assert lab.run(pinned).metrics[0].value == 5
+
+    lab.git("submodule", "deinit", "--force", "--all")
+
+    assert lab.run(lab.commit(reading("lib/out er/inner/value") + ";")).metrics[0].value == 5
+
+
+def test_a_submodule_that_is_not_here_is_named(lab):
+    add_submodule(lab, lab.repo, "vendor", {"value": "5"})
+    lab.commit("")
+    lab.git("clone", "--quiet", lab.repo, lab.folder / "clone")
+
+    with pytest.raises(Refusal, match="submodules that are not here: vendor"):
+        lab.send(RunAttempts(repo=lab.folder / "clone", commit="HEAD"))
+
+
+def test_lfs_files_run_with_their_content_or_are_named(lab):
+    need_program("git-lfs")
+    lab.git("lfs", "install", "--local")
+    lab.git("lfs", "track", "*.bin")
+    (lab.repo / "my weights.bin").write_text("42")
+    first, second = (lab.commit(reading("my weights.bin") + end) for end in ("", ";"))
+    assert lab.git("show", "HEAD:my weights.bin").startswith("version https://git-lfs")
+
+    assert lab.run(first).metrics[0].value == 42
+
+    shutil.rmtree(lab.repo / ".git/lfs/objects")
+    with pytest.raises(Refusal, match=r"LFS files .*: my weights\.bin.*git lfs fetch"):
+        lab.run(second)
+
+
+def test_a_commit_that_has_run_outlives_its_branch_and_its_repository(lab):
+    lab.commit("")
+    lab.git("switch", "--quiet", "--create", "idea")
+    commit = lab.run_script(answering(9)).commit
+    lab.git("switch", "--quiet", "main")
+    lab.git("branch", "--delete", "--force", "idea")
+    lab.git("reflog", "expire", "--expire=now", "--all")
+    lab.git("gc", "--quiet", "--prune=now")
+
+    assert lab.git("cat-file", "-t", commit) == "commit"
+    shutil.rmtree(lab.repo)
+    assert lab.send(RunAttempts(commit=commit[:10], seed=2)).metrics[0].value == 9
+
+
+def test_uncommitted_changes_are_pointed_out_and_not_run(lab):
+    older, head = lab.commit(answering(1)), lab.commit(answering(2))
+    (lab.repo / "candidate.sh").write_text(answering(3))
+    (lab.repo / "new file.py").touch()
+
+    record = lab.run(head)
+
+    assert (record.metrics[0].value, record.uncommitted) == (2, ("candidate.sh", "new file.py"))
+    assert lab.run(older).uncommitted == ()
+    assert "candidate.sh" in lab.ares("attempt", "run", "--commit", "main").stderr
