@@ -1,0 +1,1 @@
+"""The models that ares calls, and the record of each call."""

@@ -1,0 +1,40 @@
+"""What either form of an agent is asked, and what it answers."""
+
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from ares_core.agents.events import Outcome, Usage
+
+MAX_REPLY_BYTES = 16 * 2**20
+POLL_SECONDS = 0.1
+
+
+class Question(NamedTuple):
+    prompt: str
+    seconds: float
+    stop: Event
+    """Set it to end the call early."""
+    folder: Path | None = None
+    """Where a command works, and may write. Without one, it gets an empty folder."""
+    document: type | None = None
+    """What the reply should be, for an endpoint that can hold its model to a schema."""
+
+
+class Reply(NamedTuple):
+    """A call that goes wrong is a result too."""
+
+    outcome: Outcome
+    text: str = ""
+    error: str | None = None
+    usage: Usage = Usage()
+    retry_after: float | None = None
+    seconds: float = 0.0
+
+
+def timed_out(question: Question) -> Reply:
+    return Reply("timed-out", error=f"It gave no answer within {question.seconds:.3g} s.")
+
+
+INTERRUPTED = Reply("interrupted", error="The call was cut short.")
+TOO_LONG = Reply("failed", error=f"It wrote more than {MAX_REPLY_BYTES // 2**20} MiB.")

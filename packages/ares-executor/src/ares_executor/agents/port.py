@@ -1,0 +1,136 @@
+"""Calling an agent on a study's behalf, and recording the call."""
+
+import os
+import re
+import tempfile
+import threading
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ares_core.agents.events import Agent, AgentAnswered, AgentCalled, Usage
+from ares_core.agents.replies import one_line
+from ares_core.agents.state import calling
+from ares_core.attempts.state import Snapshots
+from ares_core.canonical import sha256
+from ares_core.design.state import Design
+from ares_core.records import Progress
+from ares_core.refusal import Refusal
+from ares_executor.agents import contract, endpoints, programs
+from ares_executor.agents.confinement import Bounds
+from ares_executor.agents.contract import Question, Reply
+from ares_executor.folder.files import PRIVATE
+from ares_executor.session import Session
+
+_SHORTEST_SECRET = 8
+# An agent's virtualenv may hold ares, and with it the labels of the digits template.
+_TEMPLATES = Path(__file__).resolve().parents[1] / "templates/files"
+
+
+def bounds_of(session: Session, repos: Iterable[Path] = ()) -> Bounds:
+    secret = [session.root / name for name in (PRIVATE, "task", "design", "runs", "ledger.jsonl")]
+    if executor := session.state[Design].executor:
+        secret += map(Path, (executor.workdir, *getattr(executor, "data_paths", {}).values()))
+    private = [session.root, Path.home(), *repos, *map(Path, session.state[Snapshots].repos)]
+    return Bounds(
+        (_TEMPLATES, *(path.resolve() for path in secret)),
+        tuple(path.resolve() for path in private),
+    )
+
+
+class Port:
+    """An agent that is ready to be called. `ask` may be used from several threads."""
+
+    def __init__(self, agent: Agent, bounds: Bounds, scratch_prefix: str = "ares-agent-") -> None:
+        """Refuse an agent that cannot work, so that no budget is spent on finding that out."""
+        self.agent = agent
+        self._bounds = bounds
+        self._scratch_prefix = scratch_prefix
+        if agent.endpoint:
+            endpoints.require_ready(agent)
+        else:
+            with self.scratch() as scratch:
+                programs.require_ready(agent, bounds, Path(scratch))
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        return tempfile.TemporaryDirectory(prefix=self._scratch_prefix, ignore_cleanup_errors=True)
+
+    def ask(self, question: Question) -> Reply:
+        began = time.monotonic()
+        if self.agent.endpoint:
+            reply = endpoints.ask(self.agent, question)
+        else:
+            with self.scratch() as scratch:
+                reply = programs.ask(self.agent, question, self._bounds, Path(scratch))
+        return reply._replace(
+            text=self._without_keys(reply.text),
+            error=reply.error and one_line(self._without_keys(reply.error), 1200),
+            usage=self._priced(reply.usage),
+            seconds=round(time.monotonic() - began, 3),
+        )
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The values of its secret variables, by name."""
+        names = [name for name in programs.secrets_of(self.agent) if _looks_secret(name)]
+        values = {
+            name: os.environ.get(name, "").strip() for name in (*names, self.agent.key_env or "")
+        }
+        return {name: value for name, value in values.items() if len(value) >= _SHORTEST_SECRET}
+
+    def _without_keys(self, text: str) -> str:
+        for name, value in self.keys.items():
+            text = text.replace(value, f"${name}")
+        return text
+
+    def _priced(self, usage: Usage) -> Usage:
+        agent = self.agent
+        if agent.input_price is None or agent.output_price is None or usage.input_tokens is None:
+            return usage
+        cost = usage.input_tokens * agent.input_price
+        cost += (usage.output_tokens or 0) * agent.output_price
+        return replace(usage, cost_usd=cost / 1e6)
+
+
+def _looks_secret(name: str) -> bool:
+    return bool(re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", name))
+
+
+def answered(session: Session, call: int, reply: Reply) -> AgentAnswered:
+    """The event for a reply, whose text is staged."""
+    return AgentAnswered(
+        call=call,
+        outcome=reply.outcome,
+        reply=session.blobs.stage(reply.text.encode()) if reply.text else None,
+        error=reply.error,
+        seconds=reply.seconds,
+        usage=reply.usage,
+    )
+
+
+def consult(
+    session: Session, port: Port, purpose: str, prompt: str, document: type | None = None
+) -> tuple[int, str]:
+    """Make one recorded call, and return its number and reply. Refuses if there is no reply."""
+    agent, digest = port.agent, sha256(prompt)
+    session.blobs.stage(prompt.encode())
+    (called,) = session.store.commit(
+        lambda state: [calling(state, agent, purpose, digest)], session.actor
+    )
+    assert isinstance(called, AgentCalled)
+    session.report(Progress(message=f"Waiting for {agent.name} ({purpose})"))
+    reply = contract.INTERRUPTED
+    try:
+        reply = port.ask(Question(prompt, agent.seconds, threading.Event(), document=document))
+    finally:
+        event = answered(session, called.call, reply)
+        session.store.commit(lambda _: [event], agent.actor)
+    if reply.outcome != "answered":
+        raise Refusal(
+            "agent_failed",
+            f"The call to {agent.name} ended as {reply.outcome}. {reply.error}",
+            f"`ares agent transcript {called.call}` shows it. Try again, or use another agent.",
+        )
+    return called.call, reply.text

@@ -1,0 +1,146 @@
+"""An agent that is a program. The prompt is its standard input, and its output is the reply."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+import msgspec
+
+from ares_core.agents.events import Agent
+from ares_core.refusal import Refusal, listing
+from ares_executor.agents import contract
+from ares_executor.agents.confinement import NO_SANDBOX, Bounds, confined
+from ares_executor.agents.contract import Question, Reply
+from ares_executor.agents.presets import PRESETS
+
+_ALWAYS_PASSED = (
+    "PATH", "LANG", "LC_ALL", "TZ", "USER", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+)  # fmt: skip
+# Standard input is a pipe that only ares holds. When it closes, even by kill -9, the agent's
+# whole process group ends.
+_TETHERED = 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" <"$ARES_PROMPT" 3<&-'
+_RATE_LIMITED = re.compile(r"rate.?limit|too many requests|\b429\b|usage limit|quota", re.I)
+_ERROR_TAIL = 1000
+
+
+def command_of(agent: Agent) -> tuple[str, ...]:
+    if agent.preset is None:
+        return agent.command
+    return (*PRESETS[agent.preset].words, *(("--model", agent.model) if agent.model else ()))
+
+
+def secrets_of(agent: Agent) -> tuple[str, ...]:
+    """The variables whose values must stay out of the record."""
+    return (*agent.pass_env, *(PRESETS[agent.preset].keys if agent.preset else ()))
+
+
+def require_ready(agent: Agent, bounds: Bounds, scratch: Path) -> None:
+    program = command_of(agent)[0]
+    if shutil.which(program) is None:
+        raise Refusal(
+            "agent_unavailable",
+            f"The agent {agent.name} runs `{program}`, which is not an installed program.",
+            "Install it, or define the agent again with `ares agent set`.",
+        )
+    if not agent.sandboxed:
+        return
+    keys = secrets_of(agent)
+    if agent.preset and not any(map(os.environ.get, keys)):
+        raise Refusal(
+            "agent_key_missing",
+            f"The agent {agent.name} has no key, and its sandbox hides the login in your home.",
+            f"Set one of these variables: {listing(keys)}.",
+        )
+    words = [*confined(program, agent.share, bounds, scratch, scratch), "/bin/sh", "-c", ":"]
+    trial = _run(agent, words, Question("", 30, Event(), scratch), scratch)
+    if trial.outcome != "answered":
+        raise Refusal("no_sandbox", f"The agent's sandbox did not start. {trial.error}", NO_SANDBOX)
+
+
+def ask(agent: Agent, question: Question, bounds: Bounds, scratch: Path) -> Reply:
+    if question.folder is None:
+        (scratch / "work").mkdir()
+        question = question._replace(folder=scratch / "work")
+    assert question.folder
+    words = list(command_of(agent))
+    if agent.sandboxed:
+        words[:0] = confined(words[0], agent.share, bounds, scratch, question.folder)
+    reply = _run(agent, words, question, scratch)
+    if agent.preset and reply.outcome in ("answered", "failed") and reply.text.strip():
+        try:
+            reported = PRESETS[agent.preset].read(reply.text)
+        except msgspec.DecodeError as fault:
+            error = reply.error or f"Its output is not the JSON that was expected: {fault}"
+            reported = Reply("failed", reply.text, error)
+        reply = reported if reported.error or not reply.error else reply
+    if reply.outcome == "failed" and _RATE_LIMITED.search(reply.error or ""):
+        return reply._replace(outcome="rate-limited")
+    return reply
+
+
+def _environment(agent: Agent, scratch: Path) -> dict[str, str]:
+    preset = PRESETS[agent.preset] if agent.preset else None
+    names = (*_ALWAYS_PASSED, *secrets_of(agent), *(preset.settings if preset else ()))
+    return {
+        "HOME": str(scratch if agent.sandboxed else Path.home()),
+        **{name: os.environ[name] for name in names if name in os.environ},
+        **(preset.fixed if preset else {}),
+        "TMPDIR": str(scratch),
+        "ARES_PROMPT": str(scratch / "prompt.md"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+
+def _run(agent: Agent, words: Sequence[str], question: Question, scratch: Path) -> Reply:
+    (scratch / "prompt.md").write_text(question.prompt, "utf-8")
+    # The outputs are read through these handles, never by a name that the agent could replace.
+    with (scratch / ".out").open("w+b") as out, (scratch / ".err").open("w+b") as err:
+        with subprocess.Popen(
+            ["/bin/sh", "-c", _TETHERED, "agent", *words],
+            stdin=subprocess.PIPE,
+            stdout=out,
+            stderr=err,
+            cwd=question.folder,
+            env=_environment(agent, scratch),
+            start_new_session=True,
+        ) as process:
+            try:
+                cut_short = _watch(process, question, (out.fileno(), err.fileno()))
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        if cut_short:
+            return cut_short
+        text = os.pread(out.fileno(), contract.MAX_REPLY_BYTES, 0).decode(errors="replace")
+        start = max(0, os.fstat(err.fileno()).st_size - _ERROR_TAIL)
+        errors = os.pread(err.fileno(), _ERROR_TAIL, start).decode(errors="replace")
+    if process.returncode == 0:
+        return Reply("answered", text)
+    cause = errors.strip() or text[-_ERROR_TAIL:].strip()
+    return Reply("failed", text, f"It exited with status {process.returncode}. {cause}".strip())
+
+
+def _watch(
+    process: subprocess.Popen[bytes], question: Question, outputs: Sequence[int]
+) -> Reply | None:
+    """Wait for the exit, or say why the program must be stopped."""
+    deadline = time.monotonic() + question.seconds
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(0, min(contract.POLL_SECONDS, deadline - time.monotonic())))
+        if sum(os.fstat(each).st_size for each in outputs) > contract.MAX_REPLY_BYTES:
+            return contract.TOO_LONG
+        if process.returncode is not None:
+            return None
+        if question.stop.is_set():
+            return contract.INTERRUPTED
+        if time.monotonic() >= deadline:
+            return contract.timed_out(question)

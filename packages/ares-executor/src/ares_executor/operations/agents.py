@@ -1,0 +1,78 @@
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from ares_core.agents.commands import ListAgents, SetAgent, ShowTranscript, words_of
+from ares_core.agents.events import Agent, AgentSet
+from ares_core.agents.state import FAMILIES, Agents
+from ares_core.agents.views import AgentList, Transcript, agent_list, call_numbered
+from ares_core.inputs.fields import Invalid
+from ares_executor.session import Session
+
+
+def set_agent(session: Session, command: SetAgent) -> Agent:
+    agent = defined_by(command)
+    session.commit(
+        lambda state: [AgentSet(agent=agent)] * (state[Agents].defined.get(agent.name) != agent)
+    )
+    return agent
+
+
+def defined_by(command: SetAgent, near: Path | None = None) -> Agent:
+    """Files that the command names are looked for here, and then in `near`."""
+    share = [path.expanduser().absolute() for path in command.share]
+    for path in share:
+        if not path.exists():
+            raise Invalid("share", f"{path} does not exist", "Check the path.")
+    words = list(words_of(command.command, "command")) if command.command else []
+    for at, word in enumerate(words):
+        places = [os.path.expanduser(word), *([os.path.join(near, word)] if near else [])]
+        # The agent runs in another folder, so its script needs a whole path and must be shown.
+        if (file := next(filter(os.path.isfile, places), None)) and _is_script(words, at):
+            words[at] = os.path.abspath(file)
+            share += [Path(words[at])] * (at > 0)
+    first_word = re.split(r"[^A-Za-z]", (command.model or command.name).rpartition("/")[2])[0]
+    family = FAMILIES[command.preset] if command.preset else first_word or command.name
+    return Agent(
+        name=command.name,
+        family=(command.family or family).lower(),
+        preset=command.preset,
+        command=tuple(words),
+        endpoint=command.endpoint,
+        model=command.model,
+        seconds=command.seconds,
+        key_env=command.key_env,
+        pass_env=command.pass_env,
+        share=tuple(dict.fromkeys(map(os.path.normpath, share))),
+        sandboxed=command.isolation == "sandbox",
+        max_tokens=command.max_tokens,
+        input_price=command.input_price,
+        output_price=command.output_price,
+    )
+
+
+def _is_script(words: list[str], at: int) -> bool:
+    """The program, an interpreter's first argument, or a whole path.
+
+    Any other relative path is left alone, since it may mean a file of the agent's checkout.
+    """
+    if at == 0:
+        return "/" in words[0]
+    is_first = all(word.startswith("-") for word in words[1:at])
+    interprets = re.fullmatch(r"python[\d.]*|(ba|z|da)?sh|node|ruby|perl", Path(words[0]).name)
+    return bool(is_first and interprets) or words[at].startswith(("/", "~/"))
+
+
+def list_agents(session: Session, command: ListAgents) -> AgentList:
+    return agent_list(session.state)
+
+
+def transcript(session: Session, command: ShowTranscript) -> Transcript:
+    call, read = call_numbered(session.state, command.call), session.blobs.read
+    return Transcript(
+        **asdict(call),
+        prompt=read(call.prompt_sha256).decode(),
+        reply=read(call.reply_sha256).decode() if call.reply_sha256 else None,
+    )
