@@ -47,12 +47,12 @@ def exported(state: State, rows: Sequence[Row], format: Format) -> Iterator[str]
     )
     delimiter = "\t" if format == "tsv" else ","
     titles = (f"metric.{name}" if name in _COLUMNS else name for name in metrics)
-    yield _line((*_COLUMNS, *titles), delimiter)
+    yield delimited((*_COLUMNS, *titles), delimiter)
     for row in rows:
-        yield _line((*cells(row), *map((row.metrics or {}).get, metrics)), delimiter)
+        yield delimited((*cells(row), *map((row.metrics or {}).get, metrics)), delimiter)
 
 
-def _line(cells: Sequence[object], delimiter: str) -> str:
+def delimited(cells: Sequence[object], delimiter: str) -> str:
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(
         f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,95 @@
+from collections.abc import Iterator, Sequence
+
+from ares_cli.render.models import spent
+from ares_cli.terminal import bad, bold, command, dim, facts, good, number, table, warn
+from ares_core.loop.commands import KeptAblations
+from ares_core.loop.views import Iteration, LoopView
+from ares_core.refusal import listing
+
+_MOST_ROWS = 30
+
+
+def loop(answer: LoopView) -> Iterator[str]:
+    yield from summary(answer)
+    if answer.gate.state != "approved":
+        yield f"The loop gate is {answer.gate.state}. Next: {command('ares gate approve loop')}"
+    elif answer.status in ("NOT_STARTED", "INTERRUPTED", "BLOCKED", "CANCELLED"):
+        yield f"To run it: {command('ares loop run')}"
+    elif answer.status != "RUNNING" and answer.kept:
+        yield dim("The best of many looks better than it is. Only the final confirms a gain.")
+        yield f"Next: {command('ares investigate run')}"
+
+
+def summary(answer: LoopView) -> Iterator[str]:
+    if answer.iterations:
+        yield from _iterations(answer.iterations)
+        yield ""
+    colour = bad if answer.failed() else good if answer.status == "TARGET_MET" else str
+    yield f"{bold(colour(answer.status))} {answer.cause or ''}".strip()
+    used, unit = answer.spent, answer.metric.unit
+    costs = (
+        f"{used.iterations} of {used.max_iterations} iterations",
+        f"{used.hours:.2g} of {used.max_hours:g} hours",
+        spent(used.usage),
+    )
+    scores = f"{number(answer.baseline)} to {number(answer.best)} {unit}, noise {answer.noise:.2g}"
+    yield from facts(
+        [
+            ("goal", answer.goal),
+            ("proposer", answer.proposer),
+            (answer.metric.name, None if answer.baseline is None else scores),
+            ("kept", listing(each.iteration for each in answer.kept) or None),
+            ("spent", ", ".join(filter(None, costs))),
+            ("branch", answer.branch and f"{answer.branch} in {answer.repo}"),
+            ("files", ", ".join(answer.files) or None),
+        ]
+    )
+    if answer.flagged:
+        yield warn(
+            f"Read the change in iteration {listing(answer.flagged)}: its gain is far outside "
+            "the observed spread."
+        )
+
+
+def _iterations(rows: Sequence[Iteration]) -> Iterator[str]:
+    latest = rows[-_MOST_ROWS:]
+    shown = [*(each for each in rows[:-_MOST_ROWS] if each.outcome == "kept"), *latest]
+    yield from table(
+        ("", "on", "outcome", "score", "gain", "seeds", "change"),
+        [
+            (
+                each.iteration,
+                each.parent,
+                good("kept") + warn(" !") * each.flagged
+                if each.outcome == "kept"
+                else each.outcome,
+                number(each.score),
+                number(each.gain, signed=True),
+                each.seeds or "-",
+                " ".join(filter(None, (each.title, each.detail and dim(each.detail)))),
+            )
+            for each in shown
+        ],
+        right=(0, 1, 3, 4, 5),
+    )
+    if len(shown) < len(rows):
+        yield dim(f"{len(rows) - len(shown)} earlier iterations are left out. --json has them all.")
+
+
+def ablations(answer: KeptAblations) -> Iterator[str]:
+    yield from table((), [(each.id, each.commit[:12], each.removes) for each in answer.ablations])
+    if answer.entangled:
+        yield warn(f"Later changes build on the lines of iteration {listing(answer.entangled)}.")
+    if answer.ablations:
+        yield f"Next: {command('ares ablate run')}"
+    else:
+        yield "The winner has no changes of the loop that can be told apart."
+
+
+RENDERERS = {
+    "loop set": loop,
+    "loop run": loop,
+    "loop show": loop,
+    "loop stop": loop,
+    "loop ablate": ablations,
+}

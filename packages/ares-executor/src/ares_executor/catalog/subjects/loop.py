@@ -1,0 +1,70 @@
+from ares_executor.catalog.declarations import GateFamily, Operation, Section
+
+_LISTS = ("iterations", "kept")
+
+SECTION = Section(
+    title="The loop",
+    order=45,
+    groups={"loop": "Let an agent propose changes, and keep only the real gains."},
+    operations=(
+        Operation(
+            "loop set",
+            "Set the loop's contract: its goal, proposer, editable paths and budget.",
+            "ares_core.loop.commands:SetLoop",
+            "ares_executor.operations.loop:set_loop",
+            example="study --file loop.toml --repo model",
+            writes=True,
+            idempotent=True,
+            paged=_LISTS,
+        ),
+        Operation(
+            "loop run",
+            "Run the loop until it ends, or carry on from where it was stopped.",
+            "ares_core.loop.commands:RunLoop",
+            "ares_executor.operations.loop:run",
+            example="study",
+            writes=True,
+            reaches_out=True,
+            judges=True,
+            paged=_LISTS,
+            fixed_over_mcp={"detach": True},
+        ),
+        Operation(
+            "loop show",
+            "Show every iteration, the kept changes and what is spent.",
+            "ares_core.loop.commands:ShowLoop",
+            "ares_executor.operations.loop:show",
+            example="study",
+            paged=_LISTS,
+        ),
+        Operation(
+            "loop stop",
+            "End the loop now. What it has kept stays.",
+            "ares_core.loop.commands:StopLoop",
+            "ares_executor.operations.loop:stop",
+            example="study",
+            writes=True,
+            reaches_out=True,
+            idempotent=True,
+            paged=_LISTS,
+        ),
+        Operation(
+            "loop ablate",
+            "Declare an ablation for each change that the loop kept in the winner.",
+            "ares_core.loop.commands:AblateKept",
+            "ares_executor.operations.loop:ablate_kept",
+            example="study",
+            writes=True,
+            idempotent=True,
+        ),
+    ),
+    modules=("ares_core.loop.events", "ares_core.loop.state"),
+    gate_families=(
+        GateFamily("loop", "ares_executor.looping.gate:declared", file="loop/contract.json"),
+    ),
+    publishers={
+        "loop.set": "ares_core.loop.state:files",
+        "loop.ended": "ares_core.loop.state:files",
+    },
+    formats={"loopContract": 1},
+)

@@ -1,0 +1,1 @@
+"""Carrying out the loop's steps: checkouts, calls to the proposer, commits and attempts."""

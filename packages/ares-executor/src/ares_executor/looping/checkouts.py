@@ -1,0 +1,114 @@
+"""A proposer's own copy of a commit, and what it did there.
+
+The copy is made from the study's snapshot. It has no git history, and none of a study that is
+committed beside the code.
+"""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ares_core.loop.contract import Contract
+from ares_core.loop.events import Outcome
+from ares_core.refusal import listing
+from ares_core.trees import TreeFile
+from ares_executor.looping.repository import Content
+
+MAX_CHANGED_FILES = 1000
+MAX_CHANGED_BYTES = 64 * 2**20
+# What tools leave behind in a folder that they work in.
+_LITTER = {
+    ".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store",
+    ".claude", ".codex", ".gemini",
+}  # fmt: skip
+
+
+class Fault(Exception):
+    """The proposer made no change that can be run."""
+
+    def __init__(self, outcome: Outcome, detail: str) -> None:
+        super().__init__(outcome, detail)
+        self.outcome: Outcome = outcome
+        self.detail = detail
+
+
+class Source(NamedTuple):
+    file: TreeFile
+    blob: Path
+
+
+Sources = Mapping[str, Source]
+"""A commit's files, by path."""
+
+
+def check_out(sources: Sources, folder: Path) -> None:
+    # Links come last, so that nothing is written through one.
+    for path, (file, blob) in sorted(sources.items(), key=lambda each: each[1].file.kind == "link"):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        if file.kind == "link":
+            os.symlink(blob.read_bytes(), folder / path)
+        else:
+            shutil.copyfile(blob, folder / path)
+            (folder / path).chmod(0o755 if file.kind == "program" else 0o644)
+
+
+def changes_in(
+    folder: Path, sources: Sources, contract: Contract, ignored: Callable[[Sequence[str]], set[str]]
+) -> dict[str, Content | None]:
+    found = dict(_walk(folder))
+    new = [path for path in found.keys() - sources.keys() if _LITTER.isdisjoint(path.split("/"))]
+    changed = sorted(
+        [
+            *(set(new) - ignored(new) if new else ()),
+            *(path for path in sources if _differs(folder, found.get(path), sources[path].file)),
+        ]
+    )
+    require_allowed(changed, contract)
+    present = {path: found[path] for path in changed if path in found}
+    if odd := [ascii(path) for path, info in present.items() if not _is_plain(path, info)]:
+        raise Fault("forbidden", f"It made links, special files or odd names: {listing(odd)}.")
+    size = sum(info.st_size for info in present.values())
+    if len(changed) > MAX_CHANGED_FILES or size > MAX_CHANGED_BYTES:
+        limit = f"{MAX_CHANGED_FILES} files or {MAX_CHANGED_BYTES // 2**20} MiB"
+        raise Fault("forbidden", f"It changed more than {limit}.")
+    return dict.fromkeys(changed) | {
+        path: Content((folder / path).read_bytes(), bool(info.st_mode & stat.S_IXUSR))
+        for path, info in present.items()
+    }
+
+
+def require_allowed(paths: Sequence[str], contract: Contract) -> None:
+    if outside := [ascii(path)[1:-1] for path in paths if not contract.allows(path)]:
+        raise Fault("forbidden", f"It changed {listing(outside)}, outside the allowed paths.")
+
+
+def _walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """Everything but folders. Links are never followed."""
+    with os.scandir(folder / prefix) as listed:
+        entries = list(listed)
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(folder, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name, entry.stat(follow_symlinks=False)
+
+
+def _is_plain(path: str, info: os.stat_result) -> bool:
+    return stat.S_ISREG(info.st_mode) and path.isprintable()
+
+
+def _differs(folder: Path, info: os.stat_result | None, file: TreeFile) -> bool:
+    if info is None:
+        return True
+    if stat.S_ISLNK(info.st_mode):
+        target = os.fsencode(os.readlink(folder / file.path))
+        return ("link", hashlib.sha256(target).hexdigest()) != (file.kind, file.sha256)
+    kind = "program" if info.st_mode & stat.S_IXUSR else "file"
+    if not stat.S_ISREG(info.st_mode) or kind != file.kind:
+        return True
+    with (folder / file.path).open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() != file.sha256

@@ -1,0 +1,58 @@
+"""Winding the loop down, and leaving its table, its figure and its branch."""
+
+from ares_core.attempts.commands import CancelAttempt
+from ares_core.attempts.outcomes import decide_cancel
+from ares_core.attempts.state import Attempts
+from ares_core.ledger.state import State
+from ares_core.loop.events import LoopEnded
+from ares_core.loop.measuring import LOOP_ENDED
+from ares_core.loop.state import BASELINE, Loop
+from ares_core.loop.steps import Finish, attempts_in_flight, decide_interrupt
+from ares_core.loop.views import results_table
+from ares_core.paper.plots import Search
+from ares_core.records import AUTO, Event
+from ares_core.results.exporting import delimited
+from ares_executor.looping.runner import repository_of
+from ares_executor.session import Session
+from ares_executor.supervisor.waiting import wait_for
+
+_CANCEL_WAIT_SECONDS = 10
+
+
+def end_loop(session: Session, finish: Finish) -> None:
+    in_flight = attempts_in_flight(session.state)
+
+    def wind_down(state: State) -> list[Event]:
+        loop, events = state[Loop], list[Event]()
+        for id in in_flight:
+            if not state[Attempts].require(id).ended:
+                events += decide_cancel(state, CancelAttempt(id=id, reason=LOOP_ENDED))
+        nodes = [loop.nodes[each] for each in loop.open]
+        return events + decide_interrupt(state, nodes, "The loop ended first.")
+
+    session.store.commit(wind_down, AUTO)
+    wait_for(session, in_flight, _CANCEL_WAIT_SECONDS)
+
+    loop, branch = session.state[Loop], None
+    if loop.best != BASELINE:
+        branch = repository_of(session.state).branch(loop.best, loop.nodes[loop.best].commit)
+    table = "".join(delimited(row, "\t") + "\n" for row in results_table(loop))
+    files = {"results.tsv": table.encode(), "progress.svg": _figure(loop)}
+    staged = {name: session.blobs.stage(content) for name, content in files.items()}
+    ended = LoopEnded(status=finish.status, cause=finish.cause, branch=branch, files=staged)
+    session.commit(lambda _: [ended])
+
+
+def _figure(loop: Loop) -> bytes:
+    from ares_executor.typesetting.figures import draw
+
+    assert loop.search
+    nodes, baseline = loop.nodes[loop.first :], loop.nodes[BASELINE].score or 0
+    plot = Search(
+        axis=f"Gain in {loop.search.metric.name} ({loop.search.metric.unit})",
+        gains=tuple(
+            None if node.score is None else loop.sign * (node.score - baseline) for node in nodes
+        ),
+        eligible=tuple(node.status == "kept" for node in nodes),
+    )
+    return draw(plot, "svg")

@@ -1,0 +1,245 @@
+"""Performing the steps that the core names, while the supervisor runs the attempts."""
+
+import shutil
+import tempfile
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import assert_never
+
+from ares_core.agents.state import agent_named, calling
+from ares_core.attempts.queueing import Wanted
+from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.canonical import sha256
+from ares_core.design.state import Design
+from ares_core.gates.decisions import pass_gate, unapproved
+from ares_core.investigation.rules import terms_of
+from ares_core.ledger.state import State
+from ares_core.loop import briefs
+from ares_core.loop.contract import PARALLEL
+from ares_core.loop.events import (
+    ChangeProposed,
+    IterationBegan,
+    IterationJudged,
+    LoopStarted,
+    Search,
+)
+from ares_core.loop.judging import decide_entry
+from ares_core.loop.measuring import Measure
+from ares_core.loop.state import Loop
+from ares_core.loop.steps import Commit, Enter, Finish, Propose, decide_interrupt, next_step
+from ares_core.loop.views import news_of
+from ares_core.records import AUTO, Event, Progress
+from ares_core.refusal import Refusal
+from ares_core.study.state import study_info
+from ares_executor.agents.contract import INTERRUPTED, Question, Reply
+from ares_executor.agents.port import Port, answered, bounds_of
+from ares_executor.looping import proposing
+from ares_executor.looping.checkouts import Source, Sources
+from ares_executor.looping.gate import loop_gate
+from ares_executor.looping.repository import Repository
+from ares_executor.operations.attempts import record_of
+from ares_executor.operations.running import queue
+from ares_executor.session import Session
+from ares_executor.sources import snapshots_of
+from ares_executor.supervisor.waiting import supervise_until
+
+
+def repository_of(state: State) -> Repository:
+    return Repository(Path(state[Loop].repo), study_info(state).id)
+
+
+def proposer_of(session: Session) -> Port:
+    """Refuses unless the loop gate can be passed and the proposer can be called."""
+    state = session.state.after(pass_gate(session.state, loop_gate(session)))
+    agent = agent_named(state, state[Loop].contract.proposer)
+    return Port(agent, bounds_of(session, [Path(state[Loop].repo)]), _scratch_prefix(session))
+
+
+def close_lost_turns(session: Session) -> None:
+    """Settle what a killed loop left: its calls stay spent, and its checkouts go."""
+
+    def decide(state: State) -> list[Event]:
+        loop = state[Loop]
+        lost = [node for each in loop.open if (node := loop.nodes[each]).status == "proposing"]
+        answers: list[Event] = [answered(session, node.call, INTERRUPTED) for node in lost]
+        return answers + (decide_interrupt(state, lost, "ares was stopped.") if lost else [])
+
+    session.commit(decide)
+    for folder in Path(tempfile.gettempdir()).glob(f"{_scratch_prefix(session)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _scratch_prefix(session: Session) -> str:
+    return f"ares-loop-{sha256(str(session.root))[:12]}-"
+
+
+class Runner:
+    """Its owner holds the loop's lock."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._repository = repository_of(session.state)
+        self._stop = threading.Event()
+        self._threads = ThreadPoolExecutor(int(PARALLEL.highest or 1))
+        self._turns: dict[int, Future[tuple[Reply, ChangeProposed | IterationJudged]]] = {}
+        self._finish: Finish | None = None
+        self._dead_ends = briefs.dead_ends(session.state, of_the_loop=False)
+        self._port = proposer_of(session)
+
+    def run(self) -> Finish:
+        self._start()
+        try:
+            supervise_until(self._session, self._has_finished)
+        finally:
+            self._stop.set()
+            self._threads.shutdown()
+            self._collect()
+        assert self._finish
+        return self._finish
+
+    def _start(self) -> None:
+        """The baseline's first attempt shows the conditions that the search will have."""
+        session, terms = self._session, terms_of(self._session.state)
+        rule, gate = terms.rule, loop_gate(session)
+        (snapshot,) = snapshots_of(session, self._repository.path, [rule.baseline])
+        wanted = Wanted(snapshot, terms.open_seeds[0], rule.run, "baseline")
+        (first,), _ = queue(session, lambda _: [wanted])
+        attempts = session.state[Attempts]
+        search = Search(
+            run=rule.run,
+            metric=rule.metric,
+            baseline=snapshot.commit,
+            tree=snapshot.tree_id,
+            basis=attempts.conditions[attempts.require(first).conditions].basis,
+            cutoff=terms.cutoff,
+        )
+
+        def decide(state: State) -> list[Event]:
+            loop, events = state[Loop], pass_gate(state, gate)
+            if loop.open and search != loop.search:
+                nodes = [loop.nodes[each] for each in loop.open]
+                events += decide_interrupt(state, nodes, "The conditions changed.")
+            return [*events, LoopStarted(search=search)]
+
+        session.commit(decide)
+
+    def _has_finished(self) -> bool:
+        try:
+            self._collect()
+            while not self._finish and (step := next_step(self._session.state, time.time())):
+                self._perform(step)
+        except Refusal as refusal:
+            is_spent = refusal.code == "budget_exhausted"
+            self._finish = Finish("BUDGET_EXHAUSTED" if is_spent else "BLOCKED", str(refusal))
+        return self._finish is not None
+
+    def _perform(self, step: Commit | Propose | Enter | Measure | Finish) -> None:
+        match step:
+            case Commit():
+                self._record(step.events)
+            case Propose():
+                self._propose(step)
+            case Enter():
+                self._enter(step)
+            case Measure():
+                self._measure(step)
+            case Finish():
+                self._finish = step
+            case _:
+                assert_never(step)
+
+    def _propose(self, step: Propose) -> None:
+        session, agent = self._session, self._port.agent
+        state = session.state
+        # An edit of the contract or the agent takes its approval away, in any autonomy mode.
+        approval, contract = loop_gate(session).view(state), state[Loop].contract
+        if approval.state != "approved":
+            raise unapproved(approval)
+        if agent_named(state, contract.proposer) != agent:
+            raise Refusal("agent_changed", "The proposer was changed.", "Run the loop again.")
+        sources, iteration = self._sources(step.parent.commit), state[Loop].iterations + 1
+        brief = briefs.brief(state, step.parent, self._task(), self._dead_ends, self._stderr_of)
+        prompt = f"{brief}\n\n{proposing.instructions(self._port, sources, contract)}\n"
+        digest = session.blobs.stage(prompt.encode())
+
+        def decide(state: State) -> list[Event]:
+            called = calling(state, agent, f"loop iteration {iteration}", digest)
+            parent = step.parent.iteration
+            return [called, IterationBegan(iteration=iteration, parent=parent, call=called.call)]
+
+        session.commit(decide)
+        question = Question(prompt, min(agent.seconds, step.seconds_left), self._stop)
+        turn = proposing.Turn(iteration, step.parent.commit, sources, contract, question)
+        self._turns[iteration] = self._threads.submit(
+            proposing.take_turn, self._port, self._repository, turn
+        )
+        self._report(iteration, f"{agent.name} is proposing", lasting=False)
+
+    def _collect(self) -> None:
+        for iteration in [each for each, turn in self._turns.items() if turn.done()]:
+            reply, outcome = self._turns.pop(iteration).result()
+            call = self._session.state[Loop].nodes[iteration].call
+            answer = answered(self._session, call, reply)
+            self._record([answer, outcome])
+
+    def _enter(self, step: Enter) -> None:
+        node, version = step.node, step.node.version
+        if node.parent != step.parent.iteration:
+            name = self._port.agent.name
+            message = proposing.message_of(node.title, node.hypothesis, node.iteration, name)
+            version = self._repository.replay(
+                f"{node.iteration}-moved", node.commit, step.parent.commit, message
+            )
+        self._record(decide_entry(self._session.state, node, step.parent.iteration, version))
+
+    def _measure(self, step: Measure) -> None:
+        session, node = self._session, step.node
+        is_stored = step.node.commit in session.state[Snapshots].commits
+        repo = None if is_stored else self._repository.path
+        (snapshot,) = snapshots_of(session, repo, [node.commit])
+        label = node.idea if node.iteration else node.title
+        wanted = Wanted(snapshot, step.seed, terms_of(session.state).rule.run, label, step.retry_of)
+        if queue(session, lambda _: [wanted])[0] != [step.id]:
+            raise Refusal(
+                "study_changed",
+                "The design or the executor changed, so new scores cannot be compared with old.",
+                "Run the loop again, and it starts afresh from the baseline.",
+            )
+        self._report(node.iteration, f"{node.title}, seed {step.seed}", lasting=False)
+
+    def _record(self, events: list[Event]) -> None:
+        """What the proposer wrote is recorded as its work. The loop's own events name ares."""
+        is_judgement = any(isinstance(each, IterationJudged) for each in events[:1])
+        self._session.store.commit(
+            lambda _: events, AUTO if is_judgement else self._port.agent.actor
+        )
+        for event in events:
+            if isinstance(event, IterationJudged):
+                node = self._session.state[Loop].nodes[event.iteration]
+                self._report(event.iteration, news_of(node), lasting=True)
+
+    def _report(self, iteration: int, message: str, *, lasting: bool) -> None:
+        total = self._session.state[Loop].contract.budget.max_iterations
+        self._session.report(
+            Progress(message=message, done=iteration, total=total, lasting=lasting)
+        )
+
+    def _sources(self, commit: str) -> Sources:
+        blobs, snapshot = self._session.blobs, self._session.state[Snapshots].commits[commit]
+        return {
+            file.path: Source(file, blobs.path(file.sha256))
+            for file in blobs.read_tree(snapshot.sha256)
+        }
+
+    def _task(self) -> str:
+        sealed = (file for file in self._session.state[Design].task if file.path == "task.md")
+        return "".join(
+            self._session.blobs.read(file.sha256).decode(errors="replace") for file in sealed
+        )
+
+    def _stderr_of(self, attempt: str) -> str:
+        """What the evaluator wrote could give its data away."""
+        is_own = self._session.state[Attempts].require(attempt).stage == "candidate"
+        return (record_of(self._session, attempt).stderr_tail or "") if is_own else ""

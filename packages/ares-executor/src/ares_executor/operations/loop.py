@@ -1,0 +1,179 @@
+"""Setting, running, following and stopping the loop. One process runs it, and holds a lock."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import portalocker
+
+from ares_core.ablation.decisions import decide_add_ablation
+from ares_core.ablation.state import Ablations
+from ares_core.ablation.views import Ablation
+from ares_core.final.state import frozen_stakes
+from ares_core.investigation.rules import terms_of
+from ares_core.investigation.state import require_winner
+from ares_core.loop.commands import AblateKept, KeptAblations, RunLoop, SetLoop, ShowLoop, StopLoop
+from ares_core.loop.events import StopRequested
+from ares_core.loop.gate import decide_set_loop
+from ares_core.loop.state import Loop
+from ares_core.loop.steps import Finish, lasting_end
+from ares_core.loop.views import LoopView, loop_view
+from ares_core.records import Progress
+from ares_core.refusal import Refusal
+from ares_executor.agents import background
+from ares_executor.folder.files import PRIVATE
+from ares_executor.looping.ending import end_loop
+from ares_executor.looping.gate import loop_gate
+from ares_executor.looping.runner import (
+    Runner,
+    close_lost_turns,
+    proposer_of,
+    repository_of,
+)
+from ares_executor.session import Session
+from ares_executor.sources import find_commits
+
+_LOCK = f"{PRIVATE}/supervisor.loop.lock"
+_PATIENCE_SECONDS = 20
+_NONE_RESERVED = "No seeds are reserved, so no final can confirm what the loop finds."
+
+
+def set_loop(session: Session, command: SetLoop) -> LoopView:
+    baseline, known = terms_of(session.state).rule.baseline, session.state[Loop].repo
+    repo = command.repo or (Path(known) if known and Path(known).exists() else None)
+    (commit,) = find_commits(session, repo, [baseline], place="baseline")
+    gate = loop_gate(session)
+    session.commit(lambda state: decide_set_loop(state, command.contract, str(commit.repo), gate))
+    return _view(session)
+
+
+def show(session: Session, command: ShowLoop) -> LoopView:
+    return _view(session)
+
+
+def run(session: Session, command: RunLoop) -> LoopView:
+    if _is_over(session) or (command.detach and _is_alive(session)):
+        return _view(session)
+    if frozen_stakes(session.state):
+        raise Refusal(
+            "final_begun",
+            "The final has begun, so nothing that the loop finds now could qualify.",
+            "Start a new study, with the winner as its baseline.",
+        )
+    if command.detach:
+        return _detached(session, command)
+    with _holding_the_lock(session) as is_ours:
+        if not is_ours:
+            raise Refusal(
+                "loop_running",
+                "The loop is already running.",
+                "Follow it with `ares loop show`, or end it with `ares loop stop`.",
+            )
+        runner = Runner(session)
+        if not terms_of(session.state).reserved_seeds:
+            session.report(Progress(message=_NONE_RESERVED, lasting=True))
+        close_lost_turns(session)
+        end_loop(session, runner.run())
+    return _view(session)
+
+
+def stop(session: Session, command: StopLoop) -> LoopView:
+    if _view(session).status not in ("RUNNING", "INTERRUPTED"):
+        return _view(session)
+    session.commit(lambda _: [StopRequested(reason=command.reason)])
+    _wait_until(lambda: not _is_alive(session))
+    with _holding_the_lock(session) as is_ours:
+        if is_ours and (loop := session.refresh()[Loop]).search and not loop.ended:
+            close_lost_turns(session)
+            end_loop(session, Finish("CANCELLED", command.reason))
+    return _view(session)
+
+
+def ablate_kept(session: Session, command: AblateKept) -> KeptAblations:
+    """For each change in the winner, declare the winner without it."""
+    _, winner = require_winner(session.state)
+    loop, repository = session.state[Loop], repository_of(session.state)
+    is_ours = loop.search and loop.nodes[loop.best].commit == winner.commit
+    # A crash and its repairs are one change. A lone change's ablation would be the baseline.
+    changes = [node for node in loop.ancestry(loop.best) if is_ours and node.status != "crashed"]
+    entangled = []
+    for node in reversed(changes if len(changes) > 1 else []):
+        name = f"without-{node.idea}"
+        if any(each.id == name for each in session.state[Ablations].declared):
+            continue
+        before = loop.nodes[node.parent]
+        while before.status == "crashed":
+            before = loop.nodes[before.parent]
+        assert before.version
+        if version := repository.without(node.idea, winner.commit, node.commit, before.version):
+            _declare(session, Ablation(id=name, commit=version.commit, removes=node.title))
+        else:
+            entangled.append(node.iteration)
+    declared = tuple(session.state[Ablations].declared)
+    return KeptAblations(ablations=declared, entangled=tuple(entangled))
+
+
+def _declare(session: Session, ablation: Ablation) -> None:
+    session.commit(lambda state: decide_add_ablation(state, ablation))
+
+
+def _view(session: Session) -> LoopView:
+    is_alive, state = _is_alive(session), session.refresh()
+    return loop_view(state, loop_gate(session).view(state), is_alive=is_alive)
+
+
+def _is_over(session: Session) -> bool:
+    """Whether it has ended, and would end again at once."""
+    state, gate = session.state, loop_gate(session)
+    loop = state[Loop]
+    is_as_it_was = loop.search and loop.search.cutoff == terms_of(state).cutoff
+    is_edited = gate.on_disk != loop.text
+    return bool(loop.ended and is_as_it_was and not is_edited and lasting_end(state, time.time()))
+
+
+def _detached(session: Session, command: RunLoop) -> LoopView:
+    proposer_of(session)
+    before, process = session.state.position, background.start(session, command)
+
+    def has_started() -> bool:
+        loop = session.refresh()[Loop]
+        return session.state.position != before and loop.clock is not None
+
+    _wait_until(lambda: has_started() or process.returncode is not None)
+    if process.returncode:
+        cause = (session.read_text(background.LOG) or "").strip().rpartition("\n")[2]
+        raise Refusal("loop_not_started", cause, "Nothing is running.")
+    return _view(session)
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+@contextmanager
+def _holding_the_lock(session: Session) -> Iterator[bool]:
+    # It waits a moment, since `_is_alive` also takes the lock, briefly.
+    lock = portalocker.Lock(session.root / _LOCK, timeout=0.5, check_interval=0.02)
+    try:
+        lock.acquire()
+    except portalocker.LockException:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+def _is_alive(session: Session) -> bool:
+    try:
+        with (session.root / _LOCK).open("rb") as file:
+            portalocker.lock(file, portalocker.LOCK_SH | portalocker.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except portalocker.AlreadyLocked:
+        return True
+    return False
