@@ -199,7 +199,10 @@ def test_an_endpoint_proposes_edits_and_its_tokens_and_cost_are_recorded(lab, mo
         "Bearer a-secret-value",
     )
     assert '<file path="knobs/a">' in requests[0]["messages"][0]["content"]
-    assert (view.spent.usage.input_tokens, view.spent.usage.cost_usd) == (5000, pytest.approx(0.015))
+    assert (view.spent.usage.input_tokens, view.spent.usage.cost_usd) == (
+        5000,
+        pytest.approx(0.015),
+    )
     assert "a-secret-value" not in (lab.root / "ledger.jsonl").read_text()
 
 

@@ -26,7 +26,9 @@ def isolation():
 def scripted_agent(lab, script, name="scripted", **options):
     path = lab.folder / f"{name}.sh"
     path.write_text(script)
-    return lab.send(SetAgent(name=name, command=f"sh {path}", **{"isolation": isolation()} | options))
+    return lab.send(
+        SetAgent(name=name, command=f"sh {path}", **{"isolation": isolation()} | options),
+    )
 
 
 def turns(*scripts):

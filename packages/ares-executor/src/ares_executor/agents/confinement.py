@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import Refusal
-from ares_executor.onsite.sandbox import with_base_installs
+from ares_executor.onsite.sandbox import visible_folders, with_base_installs
 
 NO_SANDBOX = "Install bubblewrap, or define the agent with `--isolation none`."
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS = (
     "alternatives", "ca-certificates", "gai.conf", "group", "hosts", "ld.so.cache", "localtime",
     "nsswitch.conf", "os-release", "passwd", "pki/ca-trust", "pki/tls/certs", "resolv.conf",
@@ -41,7 +40,7 @@ def confined(
         raise Refusal("no_sandbox", "bubblewrap (`bwrap`) is not installed.", NO_SANDBOX)
     own = [Path(each) for each in (*with_base_installs([*_installation(program)]), *share)]
     _require_harmless(own, bounds)
-    system = [*map(Path, _SYSTEM), *(Path("/etc", name) for name in _SETTINGS)]
+    system = [*map(Path, visible_folders([])), *(Path("/etc", name) for name in _SETTINGS)]
     shown = {path for path in (*system, *own) if path.exists()}
     masks = {
         path / hidden.relative_to(path.resolve())

@@ -32,7 +32,7 @@ _TEMPLATES = Path(__file__).resolve().parents[1] / "templates/files"
 def bounds_of(session: Session, repos: Iterable[Path] = ()) -> Bounds:
     secret = [session.root / name for name in (PRIVATE, "task", "design", "runs", "ledger.jsonl")]
     if executor := session.state[Design].executor:
-        secret += map(Path, (executor.workdir, *getattr(executor, "data_paths", {}).values()))
+        secret += map(Path, (executor.workdir, *executor.data_paths.values()))
     private = [session.root, Path.home(), *repos, *map(Path, session.state[Snapshots].repos)]
     return Bounds(
         (_TEMPLATES, *(path.resolve() for path in secret)),
