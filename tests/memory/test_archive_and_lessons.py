@@ -97,6 +97,21 @@ def test_one_study_learns_from_another(lab, tmp_path_factory):
     assert {stat.S_IMODE(each.stat().st_mode) for each in files_in(Path.home())} == {0o600}
 
 
+def test_a_new_idea_meets_its_dead_ends_once_each(lab, tmp_path_factory):
+    give_up(lab, "drop", "Dropout in every layer", "It reduces overfitting", cause="Underfits")
+    give_up(lab, "rate", "A larger learning rate", "Training converges sooner")
+    archived(lab)
+    later = Lab(tmp_path_factory.mktemp("later"))
+    again = NewIdea(id="again", title="Add dropout layers", hypothesis="The model overfits less")
+    fresh = NewIdea(id="fresh", title="Average the weights", hypothesis="It smooths the noise")
+
+    (here,), (there,) = (each.send(AddIdea(idea=again)).similar_dead_ends for each in (lab, later))
+
+    assert (here.source, here.cause, here.retry_when) == ("idea drop", "Underfits", None)
+    assert (there.title, there.source.endswith(": Does it help?")) == (here.title, True)
+    assert later.send(AddIdea(idea=fresh)).similar_dead_ends == ()
+
+
 def test_a_damaged_store_is_named_and_can_be_filled_again(lab):
     give_up(lab, "drop", "Dropout")
     archived(lab)

@@ -5,10 +5,26 @@ from hypothesis import strategies as st
 from ares_core.attempts.commands import CancelAttempt
 from ares_core.ideas.commands import AddIdea, DecideIdea, NewIdea
 from ares_core.refusal import Refusal
+from ares_core.study.status import ShowStatus
 from ares_core.team.brief import Part, fitted
-from ares_core.team.commands import RaiseQuestion, RecordDecision, ShowBrief
+from ares_core.team.commands import ListDecisions, RaiseQuestion, RecordDecision, ShowBrief
 from support.concluded import concluded_lab
 from support.lab import answering, eventually
+
+
+def test_a_question_stays_in_the_status_until_a_decision_names_it(lab, agent):
+    asked = [agent.send(RaiseQuestion(question=f"Question {n}?")).id for n in (*range(12), 0)]
+    lab.send(RecordDecision(decision="Something else"))
+    waiting = lab.send(ShowStatus()).waiting
+    assert asked[-1] == asked[0]
+    assert (waiting.open_decisions, [each.id for each in waiting.oldest]) == (12, asked[:10])
+    assert "q10  Question 9?" in lab.ares("status").stdout
+
+    for id in asked[:12]:
+        lab.send(RecordDecision(decision="Yes", resolves=id))
+
+    assert lab.send(ShowStatus()).waiting is None
+    assert lab.send(ListDecisions()).answered[0].resolved_by == "d2"
 
 
 def test_a_question_is_answered_once(lab):

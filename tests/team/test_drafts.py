@@ -18,6 +18,7 @@ from ares_core.ledger.commands import VerifyStudy
 from ares_core.records import Actor
 from ares_core.refusal import Refusal
 from ares_core.study.autonomy import SetAutonomy
+from ares_core.study.status import ShowStatus
 from ares_executor import Study, catalog
 from support.lab import Lab, answering, files_in, protocol_value
 
@@ -48,6 +49,7 @@ def test_every_kind_of_proposal_is_an_event_of_the_catalog():
 def test_a_proposal_takes_effect_in_the_commit_that_accepts_it(lab, agent):
     id = drafted(agent, idea())
     assert ideas(lab) == []
+    assert lab.send(ShowStatus()).waiting.drafts == 1
     assert lab.send(ShowDraft(id=id)).effects[0].data["idea"]["hypothesis"] == "It helps"
 
     (accepted,) = lab.send(AcceptDrafts(ids=id)).accepted

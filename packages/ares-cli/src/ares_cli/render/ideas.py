@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, dim, facts, good, number
-from ares_core.ideas.commands import IdeaList, ListedIdea
+from ares_cli.terminal import bad, bold, dim, facts, good, number, warn
+from ares_core.ideas.commands import AddedIdea, IdeaList, ListedIdea
 from ares_core.ideas.state import Idea
 
 # A long line of descent would otherwise walk off the screen.
@@ -18,6 +18,15 @@ def idea(answer: Idea) -> Iterator[str]:
             *((each.decision, each.reason) for each in answer.decisions),
         ]
     )
+
+
+def added(answer: AddedIdea) -> Iterator[str]:
+    yield from idea(answer)
+    for each in answer.similar_dead_ends:
+        yield ""
+        yield f"{warn('A similar dead end:')} {each.title}"
+        rows = [("from", each.source), ("reason", each.reason), ("cause", each.cause)]
+        yield from facts([*rows, ("retry when", each.retry_when)])
 
 
 def tree(answer: IdeaList) -> Iterator[str]:
@@ -64,4 +73,4 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-RENDERERS = {"idea add": idea, "idea decide": idea, "idea list": tree}
+RENDERERS = {"idea add": added, "idea decide": idea, "idea list": tree}

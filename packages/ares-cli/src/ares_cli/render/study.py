@@ -2,10 +2,11 @@ import shlex
 from collections.abc import Iterator
 
 from ares_cli.render.figures import estimate, unsandboxed, verdict_line
-from ares_cli.terminal import bad, bold, command, dim, facts, state, warn
+from ares_cli.terminal import bad, bold, command, dim, facts, state, table, warn
 from ares_core.attempts.budget import Usage
 from ares_core.study.commands import Created
 from ares_core.study.status import InvestigationStatus, Status
+from ares_core.team.state import Waiting
 
 
 def created(answer: Created) -> Iterator[str]:
@@ -28,9 +29,19 @@ def status(answer: Status) -> Iterator[str]:
             ("verdict", verdict_line(final) + _staleness(final.current) if final else None),
         ]
     )
+    yield from _waiting(answer.waiting) if answer.waiting else ()
     yield ""
     yield f"Next: {command(answer.next.command)}"
     yield f"      {dim(answer.next.why)}"
+
+
+def _waiting(waiting: Waiting) -> Iterator[str]:
+    yield ""
+    if waiting.drafts:
+        yield f"{warn('Drafts')} for a person: {waiting.drafts} ({command('ares draft list')})"
+    if count := waiting.open_decisions:
+        yield f"{warn('Open decisions')}: {count} ({command('ares decision list')})"
+        yield from table((), [(f"  {each.id}", each.question) for each in waiting.oldest])
 
 
 def _gates(answer: Status) -> str:

@@ -6,6 +6,7 @@ from ares_core.ideas.events import Choice
 from ares_core.ideas.state import Idea
 from ares_core.inputs.fields import Command, Invalid, field
 from ares_core.inputs.rules import NAME, REVISION, Items, Text
+from ares_core.memory.views import DeadEnd
 from ares_core.records import Record
 
 _REPO = "The git repository that holds the commit. A full commit id needs none."
@@ -18,6 +19,10 @@ class ListedIdea(Idea, frozen=True, kw_only=True):
     delta: float | None
     """The best gain among its commits in the investigation."""
     winner: bool
+
+
+class AddedIdea(Idea, frozen=True, kw_only=True):
+    similar_dead_ends: tuple[DeadEnd, ...] = ()
 
 
 class IdeaList(Record, frozen=True, kw_only=True):
@@ -34,7 +39,7 @@ class NewIdea:
 
 
 @attrs.frozen(kw_only=True)
-class AddIdea(Command[Idea]):
+class AddIdea(Command[AddedIdea]):
     idea: NewIdea = field("The idea.")
     repo: Path | None = field(_REPO, default=None)
 

@@ -26,6 +26,7 @@ from ares_core.records import Record
 from ares_core.study.events import Autonomy, Mode
 from ares_core.study.state import study_info
 from ares_core.study.steps import Step, Surroundings, next_step
+from ares_core.team.state import Waiting, waiting
 
 
 class InvestigationStatus(Record, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Status(Record, frozen=True, kw_only=True):
     budget: Usage | None = None
     investigation: InvestigationStatus | None = None
     final: FinalStatus | None = None
+    waiting: Waiting | None = None
     next: Step
 
 
@@ -82,6 +84,7 @@ def status_of(state: State, path: str, around: Surroundings) -> Status:
         budget=usage(state[Attempts], protocol.budget) if protocol else None,
         investigation=_investigation(state),
         final=_final(state, around),
+        waiting=waiting(state),
         next=next_step(state, around),
     )
 

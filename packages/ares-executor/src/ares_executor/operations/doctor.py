@@ -97,14 +97,14 @@ def _docker() -> Finding:
 
 
 def _client(client: Client) -> Finding:
-    path, register = client.path(), f"Run `ares setup {client.name} --apply`."
+    path, register = client.path(), f"To use it, run `ares setup {client.name} --apply`."
     try:
         entry = client.settings(read_own(path.resolve())).entry
     except Unusable as fault:
         return "broken", f"{path} {fault}.", f"Mend the file. {register}"
     if not isinstance(entry, dict):
-        is_installed = shutil.which(client.name)
-        return "absent", "ares is not registered." if is_installed else "Not installed.", register
+        detail = "ares is not registered." if shutil.which(client.name) else "Not installed."
+        return "absent", detail, register
     if not shutil.which(program := str(entry.get("command"))):
         return "broken", f"{path} starts {program}, which is not there.", register
     return "ok", f"Registered in {path}.", None

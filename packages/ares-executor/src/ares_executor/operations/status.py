@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from ares_core.drafts.state import Drafts
 from ares_core.final.state import fold_conclusions
 from ares_core.gates.commands import ListGates
 from ares_core.literature.tally import Tally
@@ -7,6 +8,7 @@ from ares_core.paper.state import Builds
 from ares_core.review.state import Reviews
 from ares_core.study.status import ShowStatus, Status, status_of
 from ares_core.study.steps import Surroundings
+from ares_core.team.state import Decisions
 from ares_executor.folder.manuscripts import manuscript_path
 from ares_executor.operations.gates import list_gates
 from ares_executor.session import Session
@@ -14,7 +16,7 @@ from ares_executor.session import Session
 
 def status(session: Session, command: ShowStatus) -> Status:
     state, root = session.state, session.root
-    fold_conclusions(state, Tally, Builds, Reviews)
+    fold_conclusions(state, Tally, Builds, Reviews, Decisions, Drafts)
     around = Surroundings(
         gates={gate.gate: gate for gate in list_gates(session, ListGates())},
         place=_place(root),

@@ -7,7 +7,7 @@ SECTION = Section(
     operations=(
         Operation(
             "idea add",
-            "Record a hypothesis, and the commit that tries it.",
+            "Record a hypothesis, and the commit that tries it. Shows similar dead ends.",
             "ares_core.ideas.commands:AddIdea",
             "ares_executor.operations.ideas:add",
             example="study --file idea.toml",
