@@ -20,6 +20,18 @@ def test_a_declared_virtualenv_works_with_the_python_it_was_made_from(tmp_path):
     assert record.metrics[0].value == 42
 
 
+def test_an_environment_under_tmp_is_found(tmp_path, data_folder):
+    (data_folder / "bin").mkdir()
+    (data_folder / "bin/my-sh").symlink_to("/bin/sh")
+    executor = {"runtime": "process", "environment": data_folder}
+    need_sandbox()
+    lab = Lab(tmp_path).designed(
+        executor=executor, candidate={"command": ["my-sh", "candidate.sh"]}
+    )
+
+    assert lab.run_script(answering(1)).status == "succeeded"
+
+
 def test_a_program_that_no_stage_could_find_is_refused_with_the_fix(tmp_path):
     lab = Lab(tmp_path).designed(candidate={"command": ["python9"]})
 

@@ -115,7 +115,7 @@ def test_preemption_is_named(lab_on, slurm):
     preempt(slurm)
 
     record = held.ended()
-    assert (record.status, record.reason) == ("failed", "preempted")
+    assert (record.status, record.reason) == ("unknown", "preempted")
     assert record.stages["candidate"].seconds > 0
 
 

@@ -156,7 +156,7 @@ class AttemptCancelled(AttemptEnded, frozen=True, kw_only=True):
 
 
 class AttemptLost(AttemptEnded, frozen=True, kw_only=True):
-    """A stage was launched, is no longer there, and left no record of how it ended."""
+    """A stage was launched, and then lost or cut short through no doing of its own."""
 
     tag = "attempt.unknown"
     status = "unknown"

@@ -25,6 +25,16 @@ from ares_core.ledger.state import State
 from ares_core.records import Event
 from ares_core.refusal import Refusal
 
+# A stage that was cut short in one of these ways has not failed: how it would have done is unknown.
+_NOT_THE_STAGES_DOING = (
+    "preempted",
+    "node-failure",
+    "job-time-limit",
+    "job-cancelled",
+    "data-changed",
+    "executor-start",
+)
+
 
 @attrs.frozen(kw_only=True)
 class EndStage:
@@ -60,8 +70,9 @@ def decide_stage_end(state: State, report: EndStage) -> list[Event]:
     metrics = outcome or scores(report.metrics_file, _candidate_receipt(state, row), protocol)
     if not isinstance(metrics, Fault):
         return [AttemptSucceeded(id=row.id, run=row.run, receipt=receipt, metrics=metrics)]
+    says_nothing = receipt and metrics.reason in _NOT_THE_STAGES_DOING
     return [
-        AttemptFailed(
+        (AttemptLost if says_nothing else AttemptFailed)(
             id=row.id,
             run=row.run,
             receipt=receipt,

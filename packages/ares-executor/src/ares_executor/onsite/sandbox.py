@@ -97,7 +97,7 @@ def _bubblewrap(spec: dict[str, Any], scratch: str, status_fd: int | None) -> li
     if status_fd is not None:
         words += ["--json-status-fd", str(status_fd)]
     words += ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"]
-    words += ["--bind", scratch, "/tmp"]
+    words += ["--bind", scratch, "/tmp"] if spec["mounts"] else ["--tmpfs", "/tmp"]
     for device in glob.glob("/dev/nvidia*") if spec["gpus"] else ():
         words += ["--dev-bind", device, device]
 
