@@ -55,13 +55,13 @@ def screen(study: Study, given: dict[str, Any]) -> None:
 
 
 def _likeliest_first(study: Study, shown: list[str]) -> Iterator[str]:
-    """Ranked anew every few papers, so that the order learns from the decisions."""
+    """Ranked anew every few papers, and less often in a large study, where that takes longer."""
     offset = 0
-    while page := study.send(ListCandidates(rank=True, limit=500, offset=offset)).candidates:
+    while (page := study.send(ListCandidates(rank=True, limit=500, offset=offset))).candidates:
         seen = set(shown)
-        fresh = [each.id for each in page if each.id not in seen]
-        offset = 0 if fresh else offset + len(page)
-        yield from fresh[:_DECISIONS_PER_RANKING]
+        fresh = [each.id for each in page.candidates if each.id not in seen]
+        offset = 0 if fresh else offset + page.limit
+        yield from fresh[: max(_DECISIONS_PER_RANKING, page.total // 500)]
 
 
 def _next_key() -> str:

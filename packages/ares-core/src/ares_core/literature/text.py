@@ -18,6 +18,8 @@ _CONTROL = re.compile(
     "\ufdd0-\ufdef\ufeff]"
 )
 _WORD = re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_ASCII_WORDS = "".join(each.lower() if each.isalnum() else " " for each in map(chr, range(128)))
 _UNDECOMPOSED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "\u0131": "i"}
     | {
@@ -86,11 +88,10 @@ def _converter() -> Any:
 
 def words(text: str) -> list[str]:
     """In lower case, without accents or punctuation, and with Greek letters spelt out."""
-    text = text.casefold()
-    if not text.isascii():
-        decomposed = unicodedata.normalize("NFKD", text).casefold().translate(_UNDECOMPOSED)
-        text = "".join(each for each in decomposed if not unicodedata.combining(each))
-    return _WORD.findall(text)
+    if text.isascii():
+        return text.translate(_ASCII_WORDS).split()
+    decomposed = unicodedata.normalize("NFKD", text).casefold().translate(_UNDECOMPOSED)
+    return _WORD.findall(_ACCENT.sub("", decomposed))
 
 
 def normal_title(title: str) -> str:

@@ -25,7 +25,10 @@ def admitted(session: Session) -> ScopeGate:
 
 
 def commit_in_scope(session: Session, decide: Decide) -> Sequence[Event]:
+    from ares_core.literature.library import Library
+
     gate = scope_gate(session)
+    session.state.fold(Library)  # In a large study this takes a while, so not under the lock.
 
     def behind_gate(state: State) -> list[Event]:
         approval, events = pass_gate(state, gate), decide(state)
