@@ -20,6 +20,9 @@ def private_environment(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name in AGENT_VARIABLES or name.startswith(("XDG_", "AGENTHUB_")):
             monkeypatch.delenv(name)
+    # A test that forgets its own server must fail, and not ask the real service.
+    for service in ("OPENALEX", "S2", "ARXIV", "CROSSREF", "DATACITE"):
+        monkeypatch.setenv(f"ARES_{service}_URL", "http://127.0.0.1:9")
 
 
 @pytest.fixture
