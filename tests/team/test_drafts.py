@@ -15,12 +15,14 @@ from ares_core.ideas.commands import AddIdea, DecideIdea, ListIdeas, NewIdea
 from ares_core.ideas.events import IdeaAdded, Proposal
 from ares_core.inputs.structuring import structure
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.loop.commands import RunLoop
 from ares_core.records import Actor
 from ares_core.refusal import Refusal
 from ares_core.study.autonomy import SetAutonomy
 from ares_core.study.status import ShowStatus
 from ares_executor import Study, catalog
 from support.lab import Lab, answering, files_in, protocol_value
+from support.loops import scripted_agent, set_loop, with_baseline
 
 
 @pytest.fixture
@@ -155,8 +157,21 @@ def test_a_hand_edit_with_an_agents_approval_is_a_proposal_too(lab, agent, path)
 def test_a_direct_commit_of_a_proposal_is_refused(agent):
     added = IdeaAdded(idea=Proposal(id="side", title="Side door", hypothesis="None"))
 
-    with pytest.raises(Refusal, match="may only propose"), agent.session() as session:
+    with pytest.raises(Refusal, match="needs a person"), agent.session() as session:
         session.commit(lambda _: [added])
+
+
+@pytest.mark.parametrize("detach", [False, True])
+def test_only_a_person_starts_a_loop(lab, agent, detach):
+    with_baseline(lab)
+    scripted_agent(lab, "echo 12 > knobs/a")
+    set_loop(lab, iterations=1)
+
+    with pytest.raises(Refusal, match="needs a person"):
+        agent.send(RunLoop(detach=detach))
+
+    assert "loop.started" not in {each["type"] for each in lab.events()}
+    assert ideas(lab) == []
 
 
 def test_the_command_line_says_that_a_proposal_waits(lab):

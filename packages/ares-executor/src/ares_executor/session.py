@@ -71,7 +71,7 @@ class Session(Caller):
             if request and (repeated or was_committed(state, request, since=searched)):
                 self._request = None
                 return ()
-            if self._only_proposes(state):
+            if self.only_proposes(state):
                 from ares_executor.operations.drafts import hold_proposals
 
                 return hold_proposals(state, decide)
@@ -82,7 +82,7 @@ class Session(Caller):
             self._request, self.has_committed = None, True
         return events
 
-    def _only_proposes(self, state: State) -> bool:
+    def only_proposes(self, state: State) -> bool:
         """Whether this is an agent in a `copilot` study."""
         info = state[Identity].info if self.actor.kind == "agent" else None
         return info is not None and info.autonomy == "copilot"

@@ -25,6 +25,8 @@ PROPOSALS = frozenset(
         *("scope.set", "lit.screen"),
         *("idea.added", "idea.decided", "ablation.added"),
         *("protocol.set", "selection.set", "final.seeds.set", "task.sealed"),
+        # A running loop records its proposer's ideas unasked, so its start is a person's to give.
+        *("loop.set", "loop.started"),
     }
 )
 _LONGEST_SUMMARY = 300
@@ -37,9 +39,8 @@ class NeedsPerson(Refusal):
         kinds = listing(sorted({event.tag for event in events} & PROPOSALS))
         super().__init__(
             "needs_person",
-            f"In a `copilot` study an agent may only propose {kinds}, and this work cannot wait "
-            "as a draft.",
-            "Send the proposal as a command of its own, or ask a person to run this one.",
+            f"In a `copilot` study `{kinds}` needs a person, and this cannot wait as a draft.",
+            "Ask a person to run this command.",
         )
         self.events = events
 

@@ -13,6 +13,7 @@ from ares_core.ideas.state import Ideas
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Interval
 from ares_core.ledger.state import State
+from ares_core.loop.state import Loop
 from ares_core.study.status import Status
 from ares_core.team.commands import Brief
 from ares_core.team.state import Decisions
@@ -106,7 +107,9 @@ def _labels(is_current: bool, is_sandboxed: bool) -> str:
 
 
 def _running(state: State) -> Iterator[str]:
-    attempts = state[Attempts]
+    attempts, loop = state[Attempts], state[Loop]
+    if loop.search and not loop.ended:
+        yield f"The loop has not ended. Iterations: {len(loop.nodes) - 1} (`ares loop show`)."
     for name, run in attempts.runs.items():
         if run.unfinished:
             yield f"Run {name}: {run.counts['running']} running, {run.counts['queued']} queued."
