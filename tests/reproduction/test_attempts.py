@@ -9,6 +9,7 @@ from ares_core.ledger.commands import VerifyStudy
 from ares_core.reproduction.commands import Reproduce
 from ares_core.reproduction.judging import compared, unobserved, verdict_of
 from ares_core.reproduction.views import Tolerance
+from ares_core.sharing.commands import CreateBundle
 from support.concluded import concluded_lab
 from support.lab import answering, eventually
 
@@ -58,6 +59,22 @@ def test_a_rerun_that_fails_is_incomplete_and_a_missing_input_fails_the_environm
     assert (check.verdict, check.cause) == ("incomplete", "The candidate exited with code 1.")
 
     next(lab.root.glob(f".ares/blobs/*/{attempt.snapshot_sha256}")).unlink()
+    assert reproduce(lab, attempt.id).verdict == "environment_failed"
+
+
+def test_a_rerun_needs_the_very_data_that_was_sealed(lab):
+    (data := lab.folder / "numbers").mkdir(mode=0o755)
+    (data / "n").write_text("5")
+    executor = {"runtime": "process", "isolation": "none", "data": f"numbers={data}"}
+    lab.designed(executor=executor, data=[{"name": "numbers", "stages": ["candidate"]}])
+    attempt = lab.run_script('cp "$ARES_DATA_NUMBERS/n" "$ARES_OUT/answer"')
+    assert reproduce(lab, attempt.id).verdict == "reproduced"
+    left_out = lab.send(CreateBundle(out=lab.folder / "b.zip")).left_out
+    assert [(each.path, each.reason) for each in left_out] == [
+        ("data set numbers", "held-out data")
+    ]
+
+    (data / "n").write_text("6")
     assert reproduce(lab, attempt.id).verdict == "environment_failed"
 
 

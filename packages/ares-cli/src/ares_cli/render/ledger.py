@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ares_cli.terminal import bad, dim, good, moment, table, warn
-from ares_core.ledger.views import Log, Verification
+from ares_core.ledger.views import Log, Signatures, Verification
 
 
 def log(answer: Log) -> Iterator[str]:
@@ -22,6 +22,8 @@ def verification(answer: Verification) -> Iterator[str]:
         verdict = good("repaired") if each.repaired else bad("differs")
         yield f"{verdict}  {each.path} {each.problem}{kept}"
     yield from (f"{warn('note')}  {note}" for note in answer.notes)
+    if answer.signatures:
+        yield f"{good('Signed')}: {signed_line(answer.signatures)}."
     checked = (
         f"{answer.head.lines} events, {answer.files} files, {answer.blobs} blobs "
         f"and {answer.caches} caches checked"
@@ -31,6 +33,12 @@ def verification(answer: Verification) -> Iterator[str]:
     else:
         yield f"{bad('Not verified')}: {checked}."
         yield "`ares verify --repair` writes files again from the ledger."
+
+
+def signed_line(signatures: Signatures) -> str:
+    own = signatures.unsigned_by_reader
+    rest = f", apart from {own} lines added in a clone" * bool(own)
+    return f"every commit from line {signatures.first_line} on ({signatures.commits}){rest}"
 
 
 RENDERERS = {"log": log, "verify": verification}

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import attrs
 
 from ares_core.inputs.fields import Command, field
-from ares_core.inputs.rules import Range, Text
+from ares_core.inputs.rules import Items, Pattern, Range, Text
 from ares_core.ledger.views import Log, Verification
+
+HASH = Pattern("[0-9a-fA-F]{64}", "a SHA-256 hash of 64 hexadecimal digits")
 
 
 @attrs.frozen(kw_only=True)
@@ -33,4 +37,13 @@ class ShowLog(Command[Log]):
 class VerifyStudy(Command[Verification]):
     repair: bool = field(
         "Move each differing file aside and write it again from the ledger.", default=False
+    )
+    key: tuple[Path, ...] = field(
+        "A public key that must have signed the ledger.", Items(0, 100), default=(), repeatable=True
+    )
+    head: str | None = field(
+        "A head that was noted elsewhere, and that the ledger must still hold.",
+        HASH,
+        default=None,
+        metavar="HASH",
     )

@@ -29,6 +29,14 @@ class Difference(Record, frozen=True, kw_only=True):
     moved_to: str | None = None
 
 
+class Signatures(Record, frozen=True, kw_only=True):
+    commits: int
+    first_line: int
+    """Earlier lines are vouched for only as they stood when signing began."""
+    unsigned_by_reader: int
+    """Lines that cloning and reproducing added."""
+
+
 class Verification(Result, frozen=True, kw_only=True):
     ok: bool
     head: Position
@@ -38,6 +46,7 @@ class Verification(Result, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
     """What is no fault but worth knowing, such as an input document with an unapproved edit."""
+    signatures: Signatures | None = None
 
     def failed(self) -> bool:
         return not self.ok

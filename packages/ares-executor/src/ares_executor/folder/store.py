@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ares_core.ledger import chain
 from ares_core.ledger.chain import Position
@@ -11,11 +12,15 @@ from ares_core.ledger.entries import VERSION, Entry, Request
 from ares_core.ledger.state import State
 from ares_core.records import Actor, Blob, Event, StudyFile, timestamp
 from ares_core.refusal import Refusal
+from ares_core.sharing import PUBLIC_KEY
 from ares_executor import catalog
 from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.caches import Caches
 from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
 from ares_executor.folder.ledger import LedgerFile
+
+if TYPE_CHECKING:
+    from ares_core.sharing.keys import PrivateKey
 
 Decide = Callable[[State], Sequence[Event]]
 
@@ -55,11 +60,22 @@ class Store:
         return events
 
     def append(
-        self, events: Sequence[Event], sender: Actor, request: Request | None = None
+        self,
+        events: Sequence[Event],
+        sender: Actor,
+        request: Request | None = None,
+        key: "PrivateKey | None" = None,
     ) -> None:
         """Commit and publish. The caller holds the lock, and the state is current."""
         before = self.state.position
-        content, end = chain.seal(before, events, now(), sender, request)
+        if key or (self.root / PUBLIC_KEY).exists():
+            from ares_core.sharing.signatures import seal_signed
+            from ares_executor.folder.signing import signing_key
+
+            key = key or signing_key(self.root)
+            content, end = seal_signed(key, before, events, now(), sender, request)
+        else:
+            content, end = chain.seal(before, events, now(), sender, request)
         self.blobs.keep(events)
         self.ledger.append(before, content, end)
         self.state.move_to(end)

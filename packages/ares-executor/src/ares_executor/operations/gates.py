@@ -14,6 +14,7 @@ from ares_core.refusal import listing
 from ares_core.study.state import study_info
 from ares_executor import catalog
 from ares_executor.catalog.declarations import GateFamily, load
+from ares_executor.inputs import read_up_to
 from ares_executor.session import Session
 
 
@@ -60,8 +61,7 @@ def check(session: Session, command: CheckGate) -> Authorization:
 def _fingerprint(path: Path | None) -> dict[str, str] | None:
     if path is None:
         return None
-    with path.expanduser().open("rb") as file:
-        return authorization.read_fingerprint(file.read(MAX_DOCUMENT_BYTES + 1), str(path))
+    return authorization.read_fingerprint(read_up_to(path, MAX_DOCUMENT_BYTES), str(path))
 
 
 def gate_named(session: Session, name: str, *, approving: bool = False) -> Gate:

@@ -6,10 +6,10 @@ from ares_core.results import importing
 from ares_core.results.commands import ExportResults, Format, ImportResults, ListImports
 from ares_core.results.exporting import exported, rows_of
 from ares_core.results.state import Imports, imports
-from ares_core.results.table import read_table
+from ares_core.results.table import MAX_TABLE_BYTES, read_table
 from ares_core.results.views import Export, Imported
 from ares_core.study.state import require_experiment
-from ares_executor.operations.comparison import table_bytes
+from ares_executor.inputs import read_up_to
 from ares_executor.outputs import output_file
 from ares_executor.session import Session
 
@@ -17,7 +17,7 @@ _ENDINGS: dict[str, Format] = {".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jso
 
 
 def import_results(session: Session, command: ImportResults) -> Imported:
-    content, source = table_bytes(command.file), command.file.name
+    content, source = read_up_to(command.file, MAX_TABLE_BYTES), command.file.name
     scores = read_table(content, str(command.file), command)
     table = importing.summarised(scores, source, session.blobs.stage(content))
 

@@ -2,14 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ares_core.ledger.absences import Absences
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.ledger.entries import VERSION
 from ares_core.ledger.events import HeadRestored
 from ares_core.ledger.state import Projection, State
-from ares_core.ledger.views import Difference, Verification
+from ares_core.ledger.views import Difference, Signatures, Verification
 from ares_core.records import Blob, StudyFile
 from ares_core.refusal import Refusal
 from ares_executor import catalog
@@ -29,6 +30,9 @@ def verify(session: Session, command: VerifyStudy) -> Verification:
     try:
         with store.ledger.locked():
             check.chain(session)
+        if command.head:
+            _require_head(store.state, command.head.lower())
+        signatures = _signatures(store.state, command.key) if command.key else None
         # The slow comparison runs while others write. Only what it doubts is looked at again.
         store.state.fold(*catalog.projections())
         caches = [cls for cls in catalog.projections() if store.caches.path(cls).exists()]
@@ -57,7 +61,24 @@ def verify(session: Session, command: VerifyStudy) -> Verification:
         caches=len(caches),
         differences=tuple(check.differences),
         notes=tuple(check.notes),
+        signatures=signatures,
     )
+
+
+def _require_head(state: State, head: str) -> None:
+    if not any(entry.hash == head for entry in state.entries()):
+        raise Refusal(
+            "ledger_rewritten",
+            f"The ledger does not hold the head {head[:12]}, so it was cut off or rewritten since.",
+            "Restore it from a copy.",
+        )
+
+
+def _signatures(state: State, keys: Sequence[Path]) -> Signatures:
+    from ares_core.sharing.signatures import check_signatures
+    from ares_executor.folder.signing import read_public_key
+
+    return check_signatures(state, [read_public_key(path) for path in keys])
 
 
 class _Check:
@@ -116,7 +137,9 @@ class _Check:
                 digests |= store.blobs.referred_to([event])
             except Refusal:  # A list of files is itself damaged, and is named below.
                 digests.update(event.trees())
-        for digest in sorted(digests):
+        if absent := set(filter(self.is_absent, digests)):
+            self.notes.append(f"Stored files that this copy never held: {len(absent)}.")
+        for digest in sorted(digests := digests - absent):
             path = store.blobs.path(digest)
             if not path.exists() or _sha256_of(path) != digest:
                 problem = "was edited" if path.exists() else "is missing"
@@ -124,9 +147,12 @@ class _Check:
                 self.found(name, f"{problem}; restore it from a copy", can_repair=False)
         return len(digests)
 
+    def is_absent(self, digest: str) -> bool:
+        return digest in self.store.state[Absences].reasons and not self.store.blobs.has(digest)
+
     def matches(self, file: StudyFile) -> bool:
         path, content = self.store.root / file.path, file.render(self.store.state)
-        if content is None:
+        if content is None or (isinstance(content, Blob) and self.is_absent(content.sha256)):
             return not os.path.lexists(path)
         if isinstance(content, Blob):
             return path.is_file() and _sha256_of(path) == content.sha256

@@ -17,6 +17,7 @@ from ares_core.reproduction.judging import verdict_of
 from ares_core.reproduction.manifest import Manifest, checks_of
 from ares_core.reproduction.views import Reproduction
 from ares_executor import git
+from ares_executor.inputs import read_up_to
 from ares_executor.session import Caller
 
 _SEARCHED_STDOUT_BYTES = 64 * 2**20
@@ -25,7 +26,7 @@ _SEARCHED_STDOUT_BYTES = 64 * 2**20
 def reproduce_project(caller: Caller, path: Path, command: Reproduce) -> Reproduction:
     path = path.expanduser().resolve()
     try:
-        manifest = read_document(_start_of(path), str(path), Manifest)
+        manifest = read_document(read_up_to(path, MAX_DOCUMENT_BYTES), str(path), Manifest)
         project, folder, origin = _isolate(path, manifest, command)
     except (Refusal, OSError) as obstacle:
         return Reproduction(target=str(path), verdict="environment_failed", cause=str(obstacle))
@@ -34,7 +35,7 @@ def reproduce_project(caller: Caller, path: Path, command: Reproduce) -> Reprodu
     caller.report(Progress(message=f"Running in {checkout}"))
     fault = _run(manifest, folder, environment)
     artifacts = {
-        name: _start_of(checkout / name)
+        name: read_up_to(checkout / name, MAX_DOCUMENT_BYTES)
         for name in manifest.artifacts
         if _is_plain(checkout / name, checkout) and (checkout / name).is_file()
     }
@@ -168,11 +169,6 @@ def _run(manifest: Manifest, folder: Path, environment: dict[str, str]) -> str |
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     return f"The command exited with code {code}." if code else None
-
-
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_DOCUMENT_BYTES + 1)
 
 
 def _end_of(path: Path) -> str:

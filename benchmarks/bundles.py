@@ -1,0 +1,51 @@
+"""Time and peak memory of bundles, for a study with large snapshots and one with many attempts."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import ARES, HERE, print_header, print_row, time_once
+
+sys.path.append(str(HERE.parent / "tests"))
+from support.lab import Lab, answering
+
+LARGE_FILES, LARGE_FILE_MB, ATTEMPTS = 4, 256, 10_000
+
+
+def large_snapshot(folder):
+    lab = Lab(folder).designed()
+    lab.git("config", "core.compression", "0")
+    for number in range(LARGE_FILES):
+        with (lab.repo / f"weights-{number}").open("wb") as file:
+            file.writelines(os.urandom(2**20) for _ in range(LARGE_FILE_MB))
+    lab.run_script(answering(1))
+    return lab.root
+
+
+def many_attempts(folder):
+    command = [sys.executable, HERE / "make_study.py", folder / "study", str(ATTEMPTS)]
+    subprocess.run(command, check=True)
+    return folder / "study"
+
+
+def main():
+    print_header("Study", "Command", "Bundle MB", "Seconds", "Peak MB")
+    studies = {"A 1 GiB snapshot": large_snapshot, f"{ATTEMPTS:,} attempts": many_attempts}
+    for title, make in studies.items():
+        with tempfile.TemporaryDirectory() as name:
+            study, bundle = make(Path(name)), Path(name, "study.zip")
+            commands = {
+                "bundle create": [study, "--out", bundle],
+                "bundle verify": [bundle],
+                "clone": [bundle, Path(name, "clone")],
+            }
+            for words, arguments in commands.items():
+                seconds, peak_mb = time_once([ARES, *words.split(), *arguments])
+                size = round(bundle.stat().st_size / 2**20)
+                print_row(title, f"`{words}`", size, f"{seconds:.1f}", round(peak_mb))
+
+
+if __name__ == "__main__":
+    main()

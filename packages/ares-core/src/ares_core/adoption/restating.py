@@ -1,0 +1,173 @@
+"""The steps of an adoption, in the order in which later records depend on earlier ones."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import asdict, replace
+
+from ares_core.ablation.events import AblationAdded
+from ares_core.adoption import results
+from ares_core.adoption.attempts import AttemptRestater, executor_of
+from ares_core.adoption.draft import Draft
+from ares_core.adoption.events import StudyAdopted
+from ares_core.adoption.originals import OldExecutor, Originals, unreadable
+from ares_core.attempts.events import SnapshotStored
+from ares_core.canonical import sha256
+from ares_core.design.events import (
+    ExecutorSet,
+    FinalSeedsSet,
+    ProtocolSet,
+    SelectionSet,
+    TaskSealed,
+)
+from ares_core.design.gate import DesignGate
+from ares_core.design.protocol import Protocol, protocol_hash
+from ares_core.design.selection import FinalSeeds, Selection
+from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design
+from ares_core.final.state import final_binding
+from ares_core.gates.events import GateApproved, GateRejected
+from ares_core.ideas.events import IdeaAdded, IdeaDecided
+from ares_core.ideas.state import Ideas
+from ares_core.inputs.documents import read_document
+from ares_core.literature.adoption import adopt_literature
+from ares_core.literature.events import WatchRan
+from ares_core.literature.tally import SCOPE, Tally
+from ares_core.memory.adoption import adopt_memory
+from ares_core.records import Event
+from ares_core.refusal import Refusal, listing
+from ares_core.study.events import StudyCreated
+from ares_core.trees import TreeFile, in_order, tree_hash
+
+_SAME_SHAPE = {kind.tag: kind for kind in (IdeaAdded, IdeaDecided, AblationAdded, WatchRan)}
+_DECISIONS: dict[str, type[GateApproved | GateRejected]] = {
+    kind.tag: kind for kind in (GateApproved, GateRejected)
+}
+# The first words of the event kinds whose records the steps below restate, or explain.
+_COVERED = {
+    *("study", "gate", "scope", "lit", "watch", "protocol", "executor", "selection", "attempt"),
+    *("idea", "investigate", "ablation", "ablate", "final", "paper", "review"),
+    *("skill", "archive"),
+}
+
+
+def require_at_rest(old: Originals) -> None:
+    if running := [each.id for each in old.attempts if each.status == "running"]:
+        raise Refusal(
+            "attempts_in_flight",
+            f"agent-research still has attempts running: {listing(running)}.",
+            "Reconcile or cancel them with agent-research, or add `--abandon-running`.",
+        )
+
+
+def restate(
+    draft: Draft, old: Originals, task: Sequence[TreeFile], snapshots: Mapping[str, SnapshotStored]
+) -> StudyAdopted:
+    """Add every record to `draft`, and return the event that is to end it."""
+    fields = {name: value for name, value in asdict(old.info).items() if name != "v"}
+    draft.add([StudyCreated(**fields)], old.info.created_at, old.entries[0].actor)
+    draft.add(adopt_literature(old.files))
+    _decision(draft, old, "scope", old.sha256(SCOPE))
+    _decision(draft, old, "screen", draft.state[Tally].screen_binding())
+    _design(draft, old, in_order(task))
+    _attempts(draft, old, snapshots)
+    _decision(draft, old, "design", DesignGate.as_recorded(draft.state).binding(draft.state))
+    _journals(draft, old)
+    for events, at, actor in adopt_memory(old.entries):
+        draft.add(events, at, actor)
+    closed = _results(draft, old)
+    if old.latest("paper.built")[0] >= 0:
+        draft.notes.append(
+            "The paper's evidence has new hashes. Run `ares paper build`, and have that reviewed."
+        )
+    kinds = Counter(each.type for each in old.entries if each.type.split(".")[0] not in _COVERED)
+    if kinds:
+        counts = listing((f"{kind} ({count})" for kind, count in kinds.items()), 30)
+        draft.notes.append(f"These events stay in the log, but were not restated: {counts}.")
+    return StudyAdopted(
+        lines=draft.start.lines,
+        sha256=draft.start.hash,
+        attempts=len(old.attempts),
+        results=closed,
+        notes=tuple(draft.notes),
+    )
+
+
+def _design(draft: Draft, old: Originals, task: tuple[TreeFile, ...]) -> None:
+    """The documents keep their exact text, so the design gate keeps its binding."""
+    if "executor.json" in old.files:
+        draft.add([ExecutorSet(executor=executor_of(old.read("executor.json", OldExecutor)))])
+    if PROTOCOL not in old.files and not old.attempts:
+        return
+    text = old.text(PROTOCOL)
+    hash = protocol_hash(read_document(text.encode(), PROTOCOL, Protocol))
+    draft.add([ProtocolSet(sha256=sha256(text), text=text, protocol_hash=hash)])
+    draft.add([TaskSealed(tree_hash=tree_hash(task), files=task)])
+    if FINAL_SEEDS in old.files:
+        text = old.text(FINAL_SEEDS)
+        seeds = read_document(text.encode(), FINAL_SEEDS, FinalSeeds).seeds
+        draft.add([FinalSeedsSet(sha256=sha256(text), text=text, seeds=seeds)])
+
+
+def _attempts(draft: Draft, old: Originals, snapshots: Mapping[str, SnapshotStored]) -> None:
+    """The selection rule keeps its place among them, since only later attempts count."""
+    cutoff, recorded = old.latest(SelectionSet.tag)
+    if recorded.get("sha256") != old.sha256(SELECTION):
+        cutoff = len(old.entries)
+    restater = AttemptRestater(draft, old, snapshots)
+    earlier = sum(old.start_of(each) <= cutoff for each in old.attempts)
+    for attempt in old.attempts[:earlier]:
+        restater.restate(attempt)
+    if SELECTION in old.files:
+        draft.add([_selection(old, draft.state[Design].require_protocol())])
+    for attempt in old.attempts[earlier:]:
+        restater.restate(attempt)
+    if restater.with_other_task:
+        draft.notes.append(
+            f"Attempts that ran before task/ was last edited ({restater.with_other_task}) do not "
+            "count, since their evaluator is not known."
+        )
+
+
+def _selection(old: Originals, protocol: Protocol) -> Event:
+    text = old.text(SELECTION)
+    rule = read_document(text.encode(), SELECTION, Selection)
+    if protocol.metric(rule.metric) is None:
+        raise unreadable(SELECTION, f"the protocol does not declare {rule.metric!r}")
+    return SelectionSet(sha256=sha256(text), text=text, run=rule.run, metric=rule.metric)
+
+
+def _journals(draft: Draft, old: Originals) -> None:
+    """These events carried their whole content already."""
+    for entry in old.entries:
+        if entry.type in _SAME_SHAPE:
+            event = entry.event(_SAME_SHAPE[entry.type])
+            if isinstance(event, IdeaDecided) and event.id not in draft.state[Ideas].by_id:
+                raise unreadable(f"The decision of {entry.at}", f"there is no idea {event.id}")
+            draft.add([event], entry.at, entry.actor)
+
+
+def _results(draft: Draft, old: Originals) -> tuple[str, ...]:
+    closed = {
+        "investigate": results.restate_investigation(draft, old),
+        "ablate": results.restate_ablations(draft, old),
+    }
+    results.freeze_final(draft, old)
+    if closed["investigate"]:
+        binding = final_binding(draft.state, DesignGate.as_recorded(draft.state))
+        _decision(draft, old, "final", binding, was=results.old_final_binding(draft, old))
+    closed["final"] = results.restate_final(draft, old)
+    return tuple(name for name, is_closed in closed.items() if is_closed)
+
+
+def _decision(
+    draft: Draft, old: Originals, gate: str, binding: str | None, was: str | None = None
+) -> None:
+    """A gate's latest decision, if it still held. `was` is the old hash of the same content."""
+    for entry in reversed(old.entries):
+        if (
+            entry.type in _DECISIONS
+            and (decided := entry.event(_DECISIONS[entry.type])).gate == gate
+        ):
+            if binding and decided.binding == (was or binding):
+                draft.add([replace(decided, binding=binding)], entry.at, entry.actor)
+            return

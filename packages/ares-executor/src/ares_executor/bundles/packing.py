@@ -1,0 +1,163 @@
+"""Writing a bundle. It changes nothing in the study, so the same study gives the same bytes."""
+
+import hashlib
+from collections.abc import Iterator
+
+from ares_core.attempts.state import Attempts
+from ares_core.canonical import compact, pretty, sha256
+from ares_core.ledger.absences import Absences
+from ares_core.paper.state import Builds
+from ares_core.records import Blob
+from ares_core.refusal import Refusal, listing
+from ares_core.sharing.commands import CreateBundle
+from ares_core.sharing.crate import CRATE, crate_metadata
+from ares_core.sharing.recomputing import recompute_paper
+from ares_core.sharing.secrets import has_secret_name, holds_secret, matches
+from ares_core.sharing.state import Signing
+from ares_core.sharing.views import BundleCreated, BundleSignature, LeftOut, Manifest
+from ares_core.study.state import study_info
+from ares_executor.bundles.archive import Member, chunks_of, sha256_of, write_archive
+from ares_executor.bundles.contents import (
+    MANIFEST,
+    SIGNATURE,
+    Holdings,
+    blob_name,
+    bundle_statement,
+    readable_files,
+)
+from ares_executor.folder.ledger import HEAD, LEDGER
+from ares_executor.folder.signing import signing_key
+from ares_executor.outputs import output_file
+from ares_executor.session import Session
+from ares_executor.supervisor.office import has_work
+
+
+def create(session: Session, command: CreateBundle) -> BundleCreated:
+    state, head = session.state, session.state.position
+    _require_publishable(session, command)
+    holdings = Holdings(state, session.blobs)
+    left_out = sorted(
+        {*_withheld(session, holdings, command), *_never_held(session, holdings)},
+        key=lambda each: (each.reason, each.path, each.sha256),
+    )
+    held = holdings.shared - {each.sha256 for each in left_out if each.reason != "held-out data"}
+    _require_paper(session, held)
+    paper = recompute_paper(state, session.blobs.read)
+    if paper.differences:
+        message = f"A reader could not confirm this study. {paper.differences[0]}"
+        raise Refusal("paper_differs", message, "Run `ares verify`, then `ares paper build`.")
+
+    files = readable_files(state, held) | {HEAD: compact(head) + b"\n"}
+    files[CRATE] = crate = crate_metadata(state, [LEDGER, *files, MANIFEST], command.license)
+    files[MANIFEST] = manifest = pretty(
+        Manifest(
+            v=1,
+            study=study_info(state).id,
+            head=head,
+            evidence_sha256=paper.evidence_sha256,
+            crate_sha256=sha256(crate),
+            left_out=tuple(left_out),
+        )
+    )
+    key = signing_key(session.root) if state[Signing].started else None
+    if key:
+        signature = key.sign(bundle_statement(sha256(manifest)))
+        files[SIGNATURE] = pretty(BundleSignature(key_id=key.public.id, signature=signature))
+    files |= {blob_name(digest): Blob(digest) for digest in sorted(held)}
+
+    path = command.out.expanduser().resolve()
+    with output_file(path, overwrite=command.overwrite) as file:
+        write_archive(file, _members(session, files))
+    return BundleCreated(
+        path=str(path),
+        sha256=sha256_of(chunks_of(path)),
+        bytes=path.stat().st_size,
+        files=len(files) + 1,
+        head=head,
+        evidence_sha256=paper.evidence_sha256,
+        key_id=key.public.id if key else None,
+        left_out=tuple(left_out),
+        notes=paper.notes,
+    )
+
+
+def _require_publishable(session: Session, command: CreateBundle) -> None:
+    if has_work(session.state):
+        raise Refusal(
+            "attempts_in_flight",
+            "A study cannot be bundled while attempts are queued or running.",
+            "Wait for them, or cancel them.",
+        )
+    if not matches(LEDGER, command.include) and holds_secret(_ledger(session)):
+        raise Refusal(
+            "secret_in_ledger",
+            "The ledger holds what looks like a key or a token, and no line can be left out.",
+            f"Revoke it, then add `--include {LEDGER}`.",
+        )
+
+
+def _withheld(session: Session, holdings: Holdings, command: CreateBundle) -> Iterator[LeftOut]:
+    """Content is left out under all of its names, if any of them calls for it."""
+    absent, unused = session.state[Absences].reasons, set(command.exclude)
+    for digest, paths in holdings.names.items():
+        blob = session.blobs.path(digest)
+        globs = {glob for glob in command.exclude for path in paths if matches(path, [glob])}
+        unused -= globs
+        if digest in absent and not blob.exists():
+            yield from (LeftOut(path=path, reason="absent", sha256=digest) for path in paths)
+        elif blob.stat().st_size == 0:
+            continue
+        elif globs:
+            yield from (LeftOut(path=path, reason="excluded", sha256=digest) for path in paths)
+        elif not any(matches(path, command.include) for path in paths) and (
+            any(map(has_secret_name, paths)) or holds_secret(chunks_of(blob))
+        ):
+            yield from (LeftOut(path=path, reason="secret", sha256=digest) for path in paths)
+    if unused:  # A slip in a glob would otherwise publish the very file that it was to keep back.
+        raise Refusal(
+            "nothing_excluded",
+            f"No file of the bundle matches `--exclude` {listing(sorted(unused))}.",
+            "Give a name or a path, as it is in task/ or in a commit.",
+        )
+
+
+def _never_held(session: Session, holdings: Holdings) -> Iterator[LeftOut]:
+    for digest, tag in holdings.private.items():
+        yield LeftOut(path=f"text kept by {tag}", reason="private", sha256=digest)
+    for conditions in session.state[Attempts].conditions.values():
+        for data in conditions.data:
+            yield LeftOut(path=f"data set {data.name}", reason="held-out data", sha256=data.sha256)
+
+
+def _require_paper(session: Session, held: set[str]) -> None:
+    build = session.state[Builds].latest
+    files = build.inputs | build.files if build else {}
+    if lacking := [path for path, digest in files.items() if digest not in held]:
+        raise Refusal(
+            "paper_left_out",
+            f"The paper's {listing(lacking)} would be left out, as excluded or as a secret.",
+            "Remove the secret and build again, or keep the file with `--include`.",
+        )
+
+
+def _members(session: Session, files: dict[str, bytes | Blob]) -> Iterator[Member]:
+    yield LEDGER, session.state.position.offset, _ledger(session)
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            yield name, len(content), [content]
+        else:
+            size = session.blobs.path(content.sha256).stat().st_size
+            yield name, size, _checked(session, content.sha256)
+
+
+def _ledger(session: Session) -> Iterator[bytes]:
+    return chunks_of(session.root / LEDGER, session.state.position.offset)
+
+
+def _checked(session: Session, digest: str) -> Iterator[bytes]:
+    path, hasher = session.blobs.path(digest), hashlib.sha256()
+    for chunk in chunks_of(path):
+        hasher.update(chunk)
+        yield chunk
+    if hasher.hexdigest() != digest:
+        raise Refusal("blob_damaged", f"{path} was edited.", "Restore it from a copy.")

@@ -1,0 +1,138 @@
+"""`bundle verify` and `clone`. Both work in a scratch folder, which only a sound clone leaves."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+
+from ares_core.design.events import ExecutorSet
+from ares_core.design.executor import Executor
+from ares_core.design.state import Design
+from ares_core.inputs.fields import Invalid
+from ares_core.ledger.absences import BlobsAbsent
+from ares_core.records import Actor, Event, Progress
+from ares_core.refusal import Refusal
+from ares_core.sharing import PUBLIC_KEY
+from ares_core.sharing.commands import CloneBundle, VerifyBundle
+from ares_core.sharing.crate import CRATE
+from ares_core.sharing.events import StudyCloned
+from ares_core.sharing.views import BundleCheck
+from ares_executor.bundles.archive import MAX_BUNDLE_BYTES, chunks_of, sha256_of, unpack
+from ares_executor.bundles.checking import check
+from ares_executor.bundles.contents import MANIFEST, SIGNATURE
+from ares_executor.folder.git_settings import write_git_settings
+from ares_executor.folder.signing import read_public_key
+from ares_executor.folder.store import Store, files_of
+from ares_executor.onsite import host
+from ares_executor.session import Caller
+
+_SILENCE_SECONDS = 20
+_MARKS_OF_PROGRAMS = ("pyvenv.cfg", "conda-meta", "lib/python3*/os.py")
+
+
+def verify(caller: Caller, command: VerifyBundle) -> BundleCheck:
+    with _received(caller, command, within=None) as (_, found):
+        return found
+
+
+def clone(caller: Caller, command: CloneBundle) -> BundleCheck:
+    default = Path(PurePosixPath(urlsplit(command.file).path).stem or "study")
+    target = (command.dir or default).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise Invalid("study", f"{target} exists and is not empty", "Name a new folder.")
+    with _received(caller, command, next(filter(Path.is_dir, target.parents))) as (root, found):
+        notes = _make_own(root, found, caller.actor)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        root.rename(target)
+    return replace(found, study=str(target), notes=(*found.notes, *notes))
+
+
+@contextmanager
+def _received(
+    caller: Caller, command: VerifyBundle, within: Path | None
+) -> Iterator[tuple[Path, BundleCheck]]:
+    keys = [read_public_key(path) for path in command.key]
+    with tempfile.TemporaryDirectory(prefix=".ares-bundle-", dir=within) as scratch:
+        path, root = _fetched(caller, command.file, Path(scratch)), Path(scratch, "study")
+        caller.report(Progress(message="Checking the bundle"))
+        digest = sha256_of(chunks_of(path))
+        found = check(root, unpack(path, root), digest, keys)
+        expected = command.expect_sha256 and command.expect_sha256.lower()
+        if expected not in (None, digest, found.evidence_sha256):
+            raise Refusal(
+                "wrong_bundle",
+                f"This is not the expected bundle: its SHA-256 is {digest}, and its paper's "
+                f"evidence is {found.evidence_sha256 or 'absent'}.",
+                "Check the address and the hash with the study's author.",
+            )
+        yield root, found
+
+
+def _fetched(caller: Caller, source: str, scratch: Path) -> Path:
+    address = urlsplit(source)
+    if address.scheme not in ("http", "https"):
+        return Path(unquote(address.path) if address.scheme == "file" else source).expanduser()
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    path = scratch / "bundle.zip"
+    try:
+        with urlopen(source, timeout=_SILENCE_SECONDS) as reply, path.open("wb") as file:
+            while chunk := reply.read(2**20):
+                if file.write(chunk) and file.tell() > MAX_BUNDLE_BYTES * 1.01:
+                    raise ValueError(f"it is larger than {MAX_BUNDLE_BYTES // 2**30} GiB")
+                caller.report(Progress(message=f"Downloaded {file.tell() // 2**20} MiB"))
+    except (OSError, HTTPException, ValueError) as fault:
+        raise Refusal(
+            "download_failed",
+            f"The bundle could not be downloaded from {address.hostname}: {fault}.",
+            "Check the address, or download the file and give its path.",
+        ) from None
+    return path
+
+
+def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
+    for name in (MANIFEST, SIGNATURE, CRATE, PUBLIC_KEY):
+        (root / name).unlink(missing_ok=True)
+    write_git_settings(root)
+    store, notes = Store(root), []
+    try:
+        state = store.refresh()
+        events: list[Event] = [StudyCloned(bundle_sha256=found.sha256)]
+        if hashes := sorted({each.sha256 for each in found.left_out}):
+            events.append(BlobsAbsent(hashes=tuple(hashes), reason="were left out of the bundle"))
+        if theirs := state[Design].executor:
+            protocol = state[Design].protocol
+            ours = _own_executor(theirs, has_images=bool(protocol and protocol.candidate.image))
+            events.append(ExecutorSet(executor=ours))
+            notes.append(
+                f"Attempts will run on this machine, sandboxed, in the {ours.runtime} runtime. "
+                "`ares executor set` changes that."
+            )
+        for file in files_of(each for each in state.entries() if each.type.startswith("attempt.")):
+            store.publish(file)
+        store.commit(lambda _: events, actor)
+    finally:
+        store.ledger.close()
+    return notes
+
+
+def _own_executor(theirs: Executor, *, has_images: bool) -> Executor:
+    """A stranger's ledger must not choose a host, switch off the sandbox or show it our files."""
+    programs = (
+        folder
+        for folder in theirs.environment
+        if any(any(Path(folder).glob(mark)) for mark in _MARKS_OF_PROGRAMS)
+    )
+    return Executor(
+        v=1,
+        kind="local",
+        workdir=os.path.realpath(host.default_workdir(sandboxed=True)),
+        runtime="docker" if has_images else "process",
+        isolation="sandbox",
+        environment=() if has_images else tuple(programs),
+    )

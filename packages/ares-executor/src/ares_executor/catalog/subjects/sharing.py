@@ -1,0 +1,68 @@
+from ares_executor.catalog.declarations import Operation, Section
+
+SECTION = Section(
+    title="Sharing",
+    order=82,
+    groups={
+        "bundle": "Pack a study into one file that any reader can check.",
+        "key": "Sign a study's ledger with a key that is kept outside it.",
+    },
+    operations=(
+        Operation(
+            "bundle create",
+            "Write the study as one zip file, without its secrets or held-out data.",
+            "ares_core.sharing.commands:CreateBundle",
+            "ares_executor.bundles.packing:create",
+            example="study --out study.zip --license CC-BY-4.0",
+            writes=True,
+            idempotent=True,
+            paged=("leftOut",),
+            fixed_over_mcp={"overwrite": False, "include": ()},
+        ),
+        Operation(
+            "bundle verify",
+            "Check a bundle and recompute its paper's numbers, running none of its code.",
+            "ares_core.sharing.commands:VerifyBundle",
+            "ares_executor.bundles.receiving:verify",
+            example="study.zip --key author.pub",
+            reaches_out=True,
+            needs_study=False,
+            paged=("leftOut",),
+        ),
+        Operation(
+            "clone",
+            "Check a bundle in the same way, and unpack it as a study of your own.",
+            "ares_core.sharing.commands:CloneBundle",
+            "ares_executor.bundles.receiving:clone",
+            example="study.zip their-study",
+            writes=True,
+            reaches_out=True,
+            needs_study=False,
+            paged=("leftOut",),
+        ),
+        Operation(
+            "key create",
+            "Write a new Ed25519 key pair.",
+            "ares_core.sharing.commands:CreateKey",
+            "ares_executor.operations.keys:create_key",
+            example="~/.config/ares/key",
+            writes=True,
+            needs_study=False,
+        ),
+        Operation(
+            "key use",
+            "Sign every commit and bundle of the study from now on.",
+            "ares_core.sharing.commands:UseKey",
+            "ares_executor.operations.keys:use_key",
+            example="study --key ~/.config/ares/key",
+            writes=True,
+            idempotent=True,
+        ),
+    ),
+    modules=("ares_core.sharing.events", "ares_core.sharing.state"),
+    publishers={
+        "signing.started": "ares_core.sharing.state:files",
+        "study.cloned": "ares_core.sharing.state:files",
+    },
+    formats={"bundle": 1},
+)

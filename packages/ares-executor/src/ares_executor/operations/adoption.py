@@ -1,0 +1,165 @@
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ares_core.adoption.commands import Adoption, AdoptStudy
+from ares_core.adoption.draft import Draft
+from ares_core.adoption.events import StudyAdopted
+from ares_core.adoption.originals import Originals, unreadable
+from ares_core.adoption.restating import require_at_rest, restate
+from ares_core.attempts.events import SnapshotStored
+from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.canonical import sha256
+from ares_core.ledger.absences import BlobsAbsent
+from ares_core.ledger.chain import START
+from ares_core.ledger.entries import InMemory
+from ares_core.ledger.state import State
+from ares_core.refusal import Refusal
+from ares_core.trees import TreeFile
+from ares_executor import git
+from ares_executor.folder.files import PRIVATE, write_whole
+from ares_executor.folder.git_settings import write_git_settings
+from ares_executor.folder.store import files_of, now
+from ares_executor.operations.design import design_gate
+from ares_executor.session import Session
+from ares_executor.sources import snapshots_of
+
+ORIGINALS = f"{PRIVATE}/adopted"
+_RECORDS = (
+    *("study.json", "scope.json", "executor.json", "refs/references.bib", "design/*.json"),
+    *("literature/*.json", "literature/cards/*.json", "paper/build/*", "proposals/skills/*.md"),
+    *("runs/*/*.json", "runs/*/attempts/*.json"),
+)
+_OLD_LOCKS = (".ares.lock", ".ares.control.lock", ".ares.plan.lock")
+
+
+class _Blank(Session):
+    """Stages content in a study's folder without reading its ledger."""
+
+    def refresh(self) -> State:
+        return State(InMemory())
+
+
+def adopt(session: Session, command: AdoptStudy) -> Adoption:
+    try:
+        with session.store.ledger.locked():
+            changed = _adopt_if_new(_Blank(session.store, session.actor), command)
+    finally:
+        session.store.ledger.close()
+    last = (each for each in session.state.entries() if each.type == StudyAdopted.tag)
+    if (entry := next(last, None)) is None:
+        raise Refusal(
+            "cannot_adopt", "This study was written by ares.", "Go on with `ares status`."
+        )
+    if not changed and command.repo:
+        changed = _supply_snapshots(session, command.repo)
+    adopted = entry.event(StudyAdopted)
+    return Adoption(
+        study=str(session.root),
+        adopted=True,
+        changed=changed,
+        lines=adopted.lines,
+        attempts=adopted.attempts,
+        results=adopted.results,
+        commits_without_files=tuple(_without_files(session.state)),
+        originals=str(session.root / ORIGINALS),
+        notes=adopted.notes,
+    )
+
+
+def _adopt_if_new(session: Session, command: AdoptStudy) -> bool:
+    store, root = session.store, session.root
+    try:
+        store.catch_up()
+        return False
+    except Refusal as refusal:
+        if refusal.code != "not_adopted":
+            raise
+    for lock in filter(lambda name: (root / name).exists(), _OLD_LOCKS):
+        raise Refusal(
+            "study_in_use",
+            f"agent-research holds {lock}.",
+            "Wait for it to finish. If it is not running, delete that file.",
+        )
+    # An adoption that was killed may have left an unfinished commit, which the append moves aside.
+    content = store.ledger.path.read_bytes()
+    lines = content[: content.find(b'\n{"v":2,') + 1] or content
+    old = Originals(lines.removesuffix(b"\n") + b"\n", dict(_records(root)))
+    if not command.abandon_running:
+        require_at_rest(old)
+
+    draft = Draft(old.ledger, now(), session.actor)
+    task = design_gate(session, approving=True).task if old.info.mode == "experiment" else ()
+    snapshots = _snapshots(session, draft, old, command.repo)
+    commit = draft.finish(restate(draft, old, task, snapshots))
+    published = {file.path for file in files_of(draft.state.entries())}
+
+    for path, original in old.files.items():
+        write_whole(root / ORIGINALS / path, original, durable=True)
+    write_git_settings(root)
+    store.blobs.keep(draft.events)
+    if lines != old.ledger:
+        with store.ledger.path.open("ab") as file:
+            file.write(b"\n")
+    store.ledger.move_head(START)
+    store.ledger.append(draft.start, commit, draft.state.position)
+    store.check_every_line()  # It finds the head behind the ledger, and publishes the files.
+    for path in old.files.keys() - published:
+        if path.startswith(("runs/", "paper/build/")):
+            (root / path).unlink()
+    return True
+
+
+def _records(root: Path) -> Iterator[tuple[str, bytes]]:
+    for path in (path for pattern in _RECORDS for path in root.glob(pattern) if path.is_file()):
+        name = path.relative_to(root).as_posix()
+        if os.path.realpath(path) != str(path):
+            raise unreadable(name, "it is reached by a link")
+        yield name, path.read_bytes()
+
+
+def _snapshots(
+    session: Session, draft: Draft, old: Originals, repo: Path | None
+) -> dict[str, SnapshotStored]:
+    trees = {each.commit: each.tree_id for each in old.attempts}
+    found = {each.commit: each for each in _taken(session, repo, list(trees))}
+    if missing := [commit for commit in trees if commit not in found]:
+        # A tree whose one file is absent, so that nothing can run as if the commit were empty.
+        absent = sha256("the files of a commit that agent-research ran")
+        tree = session.blobs.stage_tree([TreeFile(path="commit", sha256=absent)])
+        draft.add([BlobsAbsent(hashes=(absent,), reason="stands for commits not found")])
+        for commit in missing:
+            found[commit] = SnapshotStored(
+                commit=commit, tree_id=trees[commit], sha256=tree, repo="", subject=""
+            )
+    return found
+
+
+def _taken(session: Session, repo: Path | None, commits: Sequence[str]) -> list[SnapshotStored]:
+    """Snapshots of those commits that `repo` has, or else the current repository."""
+    if repo is None:
+        with suppress(Refusal):
+            return _taken(session, Path.cwd(), commits)
+        return []
+    repo = git.top_of(repo.expanduser().absolute())
+    present = [each.id for each in git.resolve(repo, commits) if each]
+    return snapshots_of(session, repo, present)
+
+
+def _without_files(state: State) -> list[str]:
+    return [commit for commit, each in state[Snapshots].commits.items() if not each.repo]
+
+
+def _supply_snapshots(session: Session, repo: Path) -> bool:
+    blank = _Blank(session.store, session.actor)
+    snapshots = _taken(blank, repo, _without_files(session.state))
+    session.commit(lambda _: snapshots)
+    commits = {each.commit for each in snapshots}
+    with session.store.ledger.locked():  # An attempt's file names its snapshot.
+        session.store.catch_up()
+        state = session.store.state
+        rows = (row for run in state[Attempts].runs.values() for row in run.rows.rows())
+        for file in files_of(state.entry_at(row.order) for row in rows if row.commit in commits):
+            session.store.publish(file)
+    return bool(snapshots)
