@@ -15,6 +15,8 @@ from ares_core.ideas.commands import AddIdea, DecideIdea, ListIdeas, NewIdea
 from ares_core.ideas.events import IdeaAdded, Proposal
 from ares_core.inputs.structuring import structure
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.literature.commands import ScreenCandidates, SetScope
+from ares_core.literature.documents import Scope
 from ares_core.loop.commands import RunLoop
 from ares_core.records import Actor
 from ares_core.refusal import Refusal
@@ -122,6 +124,33 @@ def test_a_whole_design_can_be_proposed_before_any_of_it_is_accepted(tmp_path):
     with lab.study.session() as session:
         assert session.state[Design].selection.alpha is None
         assert session.state[Design].reserved_seeds == (9,)
+
+
+def test_a_draft_that_built_on_a_rejected_one_harms_nothing(lab, agent):
+    first = drafted(agent, idea())
+    second = drafted(agent, DecideIdea(id="wider", decision="pivot", reason="No gain"))
+    lab.send(RejectDraft(id=first, reason="No"))
+
+    with pytest.raises(Refusal, match="no idea"):
+        agent.send(DecideIdea(id="wider", decision="pivot", reason="Still none"))
+
+    assert "no idea" in lab.send(AcceptDrafts(ids=second)).left[0].message
+
+
+def test_screening_waits_for_a_person(tmp_path):
+    lab = Lab(tmp_path, mode="survey", autonomy="copilot")
+    agent = Study.open(lab.root, Actor("agent", "ada"))
+    (tmp_path / "a.bib").write_text("@article{a, title={A Study of Things}, year={2024}}")
+    drafted(agent, SetScope(scope=structure({"question": "Which things?"}, Scope)))
+    lab.send(AcceptDrafts(all=True))
+    lab.approve("scope")
+    assert lab.ares("lit", "import", tmp_path / "a.bib").returncode == 0
+
+    drafted(agent, ScreenCandidates(ids="title:e3a614479456", decision="include"))
+    assert lab.send(ShowStatus()).literature.included == 0
+
+    lab.send(AcceptDrafts(all=True))
+    assert lab.send(ShowStatus()).literature.included == 1
 
 
 def test_a_draft_whose_branch_has_moved_is_not_carried_out(lab, agent, monkeypatch):

@@ -29,6 +29,8 @@ PROPOSALS = frozenset(
         *("loop.set", "loop.started"),
     }
 )
+# What a later draft may build on. These fold safely even once an earlier draft is rejected.
+_BUILT_ON = ("idea.added", "protocol.set", "selection.set", "final.seeds.set")
 _LONGEST_SUMMARY = 300
 
 
@@ -65,10 +67,10 @@ def is_proposal(events: Sequence[Event]) -> bool:
 
 
 def after_pending(state: State, kinds: Mapping[str, type[Event]]) -> State:
-    """The study as it would be with every pending draft's proposals accepted."""
+    """The study as it would be with the pending ideas and design documents accepted."""
     effects = (each for id in state[Drafts].pending for each in proposal_of(state, id).effects)
     return state.after(
-        [msgspec.convert(each.data, kinds[each.type]) for each in effects if each.type in PROPOSALS]
+        [msgspec.convert(each.data, kinds[each.type]) for each in effects if each.type in _BUILT_ON]
     )
 
 
