@@ -1,0 +1,107 @@
+from ares_executor.catalog.declarations import GateFamily, Operation, Section
+
+_COMMANDS = "ares_core.plan.commands"
+_PLANS = "ares_executor.operations.plans"
+_TASKS = "ares_executor.operations.tasks"
+
+SECTION = Section(
+    title="Plans and tasks",
+    order=70,
+    groups={
+        "plan": "Join commands, approvals and tasks into a graph that can be stopped at any time.",
+        "task": "Share a plan's tasks among agents and people.",
+    },
+    operations=(
+        Operation(
+            "plan set",
+            "Record a graph of steps, gates and tasks. It starts paused.",
+            f"{_COMMANDS}:SetPlan",
+            f"{_PLANS}:set_plan",
+            example="study --file plan.toml",
+            writes=True,
+            paged=("definition.nodes", "definition.edges", "stale"),
+        ),
+        Operation(
+            "plan show",
+            "Draw the plan, with where each node stands.",
+            f"{_COMMANDS}:ShowPlan",
+            f"{_PLANS}:show",
+            example="study --mermaid",
+            paged=("nodes", "definition.nodes", "definition.edges", "uncertain", "attention"),
+        ),
+        Operation(
+            "plan control",
+            "Pause or resume the plan, or retry, cancel or skip a node. Steps need `ares run`.",
+            f"{_COMMANDS}:ControlPlan",
+            f"{_PLANS}:control",
+            example="study retry baseline --command-id retry-1 --expected-revision 1",
+            writes=True,
+            reaches_out=True,
+        ),
+        Operation(
+            "run",
+            "Carry out the plan until it is done or blocked. It may be stopped at any time.",
+            f"{_COMMANDS}:RunPlan",
+            "ares_executor.plans.controller:run",
+            example="study --resume --parallel 2",
+            writes=True,
+            reaches_out=True,
+            judges=True,
+            tool=None,
+        ),
+        Operation(
+            "task list",
+            "List the plan's tasks, with the open ones first.",
+            f"{_COMMANDS}:ListTasks",
+            f"{_TASKS}:list_tasks",
+            example="study --role engineer",
+            paged=("tasks",),
+        ),
+        Operation(
+            "task claim",
+            "Take a task under a lease, which lasts while you send heartbeats.",
+            f"{_COMMANDS}:ClaimTask",
+            f"{_TASKS}:claim",
+            example="study --role engineer",
+            writes=True,
+            judges=True,
+        ),
+        Operation(
+            "task heartbeat",
+            "Keep a task for one more term of its lease.",
+            f"{_COMMANDS}:RenewTask",
+            f"{_TASKS}:renew",
+            example='study ideas --lease 1:ideas:1 --note "Two of three are in"',
+            writes=True,
+        ),
+        Operation(
+            "task done",
+            "Finish a task. Refused until the ledger holds evidence for each criterion.",
+            f"{_COMMANDS}:FinishTask",
+            f"{_TASKS}:finish",
+            example="study ideas --lease 1:ideas:1",
+            writes=True,
+            idempotent=True,
+        ),
+        Operation(
+            "task fail",
+            "Give a task up, for another to try. Repeated failures pause the plan.",
+            f"{_COMMANDS}:FailTask",
+            f"{_TASKS}:fail",
+            example='study ideas --lease 1:ideas:1 --reason "The data set is missing"',
+            writes=True,
+        ),
+        Operation(
+            "task handoff",
+            "Pass a task on with a note, without counting a failure.",
+            f"{_COMMANDS}:HandOffTask",
+            f"{_TASKS}:hand_off",
+            example='study ideas --lease 1:ideas:1 --role reviewer --note "One idea is left"',
+            writes=True,
+        ),
+    ),
+    modules=("ares_core.plan.events", "ares_core.plan.state"),
+    gate_families=(GateFamily("plan:", f"{_PLANS}:gates", file="plan.json"),),
+    publishers={"plan.set": "ares_core.plan.state:files"},
+    formats={"plan": 1},
+)

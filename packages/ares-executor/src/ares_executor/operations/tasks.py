@@ -1,0 +1,83 @@
+"""The task board. It works whether or not `ares run` is alive."""
+
+from collections.abc import Iterator
+
+from ares_core.ledger.state import State
+from ares_core.plan import tasks
+from ares_core.plan.commands import (
+    ClaimTask,
+    FailTask,
+    FinishTask,
+    HandOffTask,
+    ListTasks,
+    RenewTask,
+)
+from ares_core.plan.definition import PLAN
+from ares_core.plan.editing import require_unedited
+from ares_core.plan.events import TaskClaimed
+from ares_core.plan.scheduling import decide_approvals, decide_expiries
+from ares_core.plan.showing import claim_view, task_board, task_view
+from ares_core.plan.state import Plan
+from ares_core.plan.views import Claim, TaskBoard, TaskView
+from ares_core.records import AUTO, Event
+from ares_core.refusal import Refusal
+from ares_executor.folder.store import now
+from ares_executor.session import Session
+
+MAX_EVIDENCE_BYTES = 256 * 2**20
+
+
+def list_tasks(session: Session, command: ListTasks) -> TaskBoard:
+    """A lapsed lease is shown as what the next claim will find."""
+    return task_board(session.state.after(decide_expiries(session.state, now())), command)
+
+
+def claim(session: Session, command: ClaimTask) -> Claim:
+    def decide(state: State) -> list[Event]:
+        require_unedited(state, session.read_text(PLAN))
+        return tasks.decide_claim(state, command, session.actor, now())
+
+    # What `ares run` would have recorded by now, whoever asks and whatever they are told.
+    require_unedited(session.state, session.read_text(PLAN))
+    session.store.commit(lambda state: decide_expiries(state, now()), AUTO)
+    while session.store.commit(decide_approvals, AUTO):
+        pass
+    claimed = [event.node for event in session.commit(decide) if isinstance(event, TaskClaimed)]
+    return claim_view(session.state, claimed[0] if claimed else None, command.role)
+
+
+def renew(session: Session, command: RenewTask) -> TaskView:
+    session.commit(lambda state: tasks.decide_renew(state, command, now()))
+    return task_view(session.state, command.id)
+
+
+def finish(session: Session, command: FinishTask) -> TaskView:
+    files = dict(_staged_files(session, command.id))
+    session.commit(lambda state: tasks.decide_done(state, command, files, now()))
+    return task_view(session.state, command.id)
+
+
+def fail(session: Session, command: FailTask) -> TaskView:
+    session.commit(lambda state: tasks.decide_fail(state, command, now()))
+    return task_view(session.state, command.id)
+
+
+def hand_off(session: Session, command: HandOffTask) -> TaskView:
+    session.commit(lambda state: tasks.decide_handoff(state, command, now()))
+    return task_view(session.state, command.id)
+
+
+def _staged_files(session: Session, task: str) -> Iterator[tuple[str, str]]:
+    acceptance = tasks.task_spec(session.state[Plan].node(task)).acceptance
+    for name in {criterion.file for criterion in acceptance if criterion.file}:
+        path = (session.root / name).resolve()
+        if not path.is_file() or not (size := path.stat().st_size):
+            continue
+        if not path.is_relative_to(session.root) or size > MAX_EVIDENCE_BYTES:
+            raise Refusal(
+                "bad_evidence",
+                f"{name} leads out of the study, or is over {MAX_EVIDENCE_BYTES // 2**20} MiB.",
+                "Put a plain file of at most that size in its place.",
+            )
+        with path.open("rb") as file:
+            yield name, session.blobs.stage_stream(file)

@@ -1,0 +1,1 @@
+"""Carrying out a plan: the controller, and the commands and hub reads that its nodes stand for."""
