@@ -1,9 +1,12 @@
+import os
+
 import pytest
 
 from ares_core import Refusal
 from ares_core.design.commands import CheckExecutor, SetExecutor
 from support.images import docker
 from support.lab import answering
+from support.programs import need
 from support.registry import served_image
 from support.servers import APPTAINER
 
@@ -38,7 +41,8 @@ def test_a_sif_file_that_is_not_the_pinned_image_is_refused_with_its_hash(lab_on
         lab.run_script("")
 
 
-def test_apptainer_is_never_started_as_root(lab, sif, sshd):
+def test_apptainer_is_never_started_as_root(lab, sif):
+    need(os.geteuid() == 0, "this is not root")
     lab.send(SetExecutor(runtime="process", environment=APPTAINER, image_file=sif[0]))
     use_image(lab, sif[1])
 

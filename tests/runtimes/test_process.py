@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 from ares_core import Refusal
 from ares_core.attempts.commands import ShowLogs
 from ares_core.design.commands import CheckExecutor, SetExecutor
-from support.lab import LIMITS, Lab, answering
+from support.lab import BUDGET, LIMITS, Lab, answering
 from support.programs import need_sandbox
 
 
@@ -85,3 +86,15 @@ def test_an_edited_log_is_not_shown_as_the_recorded_one(lab):
 
     with pytest.raises(Refusal, match="not the log that was recorded"):
         lab.send(ShowLogs(id=record.id))
+
+
+def test_each_attempt_is_told_of_its_own_gpu_alone(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '0, 10'; echo '1, 11'; echo '2, 12'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,2")
+    lab = Lab(tmp_path).designed(limits=LIMITS | {"gpus": 1}, budget=BUDGET | {"maxGpuHours": 1})
+
+    batch = lab.run_script(answering("CUDA_VISIBLE_DEVICES"), seed=[1, 2], parallel=2)
+
+    assert [each.metrics["score"] for each in batch.attempts] == [11, 12]

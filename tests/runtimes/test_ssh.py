@@ -1,3 +1,5 @@
+import asyncio
+import contextlib
 import re
 import subprocess
 from pathlib import Path
@@ -7,7 +9,9 @@ import pytest
 from ares_core import Refusal
 from ares_core.attempts.commands import CancelAttempt, RunAttempts
 from ares_core.design.commands import CheckExecutor, SetExecutor
+from ares_executor.onsite import host
 from ares_executor.onsite.meter import descendants
+from ares_executor.ssh.machine import SshMachine
 from support.lab import answering, eventually, files_in
 from support.processes import kill, pids_with, wardens_of
 from support.servers import new_key, running, started_sshd
@@ -140,3 +144,31 @@ def test_an_attempt_on_a_machine_that_is_gone_can_be_abandoned(fragile):
 
     assert (record.status, record.reason) == ("unknown", "abandoned")
     kill(wardens_of(lab))
+
+
+def test_a_forwarded_socket_is_private_and_works_again_after_a_dropped_connection():
+    async def greet(_, writer):
+        writer.write(b"hello")
+        writer.close()
+
+    async def greeting(machine, there):
+        here = await machine.local_socket(there)
+        assert Path(here).parent.stat().st_mode & 0o077 == 0
+        reader, writer = await asyncio.open_unix_connection(here)
+        with contextlib.closing(writer):
+            return await reader.read()
+
+    async def greetings(server):
+        machine, there = SshMachine("box"), str(server.folder / "engine.sock")
+        async with await asyncio.start_unix_server(greet, there), asyncio.timeout(30):
+            first = await greeting(machine, there)
+            cut_connections(server)
+            with contextlib.suppress(Refusal):
+                await machine.call(host.stage_user)
+            second = await greeting(machine, there)
+        await machine.close()
+        return first, second
+
+    with started_sshd() as server:
+        server.introduce("root")
+        assert asyncio.run(greetings(server)) == (b"hello", b"hello")

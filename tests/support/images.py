@@ -34,7 +34,7 @@ def busybox_sif(folder):
     with tarfile.open(fileobj=io.BytesIO(busybox_root())) as tar:
         tar.extractall(folder / "root")
     sif, path = folder / "busybox.sif", f"{APPTAINER}/bin:{os.defpath}"
-    build = ["apptainer", "--silent", "build", sif, folder / "root"]
+    build = ["apptainer", "--silent", "build", "--disable-cache", sif, folder / "root"]
     subprocess.run(build, check=True, env={"PATH": path, "APPTAINER_CONFIGDIR": f"{folder}/config"})
     sif.chmod(0o644)
     return sif, f"sha256:{hashlib.sha256(sif.read_bytes()).hexdigest()}"

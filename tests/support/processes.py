@@ -1,6 +1,7 @@
 """Finding the processes that a test's own study started."""
 
 import contextlib
+import json
 import os
 import signal
 from pathlib import Path
@@ -24,7 +25,9 @@ def supervisors_of(lab):
 
 
 def wardens_of(lab):
-    return pids_with("onsite.warden", lab.workdir)
+    noted = (json.loads(path.read_text())["pid"] for path in lab.workdir.rglob("control/*/started"))
+    alive = pids_with("from onsite.")
+    return [pid for pid in noted if pid in alive]
 
 
 def kill(pids):

@@ -19,6 +19,7 @@ from .evidence import log_tail
 from .files import make_folder, read_json, write_json
 from .host import search_path
 from .lives import Lives
+from .nursery import python_command
 
 # A job gets all of its submitter's environment, so the submitter has only this much.
 _PASSED_ON = ("HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER")
@@ -95,7 +96,7 @@ def submit(control: str, spec: dict[str, Any], name: str, options: list[str]) ->
     if is_new(control):
         stages.prepare(spec)
         write_json(os.path.join(control, "spec.json"), spec, durable=True)
-    command = shlex.join([*stages.warden_command(control), str(len(submissions))])
+    command = shlex.join([*python_command("warden"), control, str(len(submissions))])
     answer = _slurm(
         spec["environment"],
         *("sbatch", "--parsable", f"--job-name={name}", "--export=ALL", *options),

@@ -14,9 +14,6 @@ from __future__ import annotations
 import fcntl
 import os
 import signal
-import subprocess
-import sys
-import threading
 import time
 from contextlib import suppress
 from typing import IO, Any
@@ -24,20 +21,13 @@ from typing import IO, Any
 from .errors import OnsiteError
 from .evidence import log_tail, read_start
 from .files import make_folder, read_json, remove_tree, write_json
+from .nursery import start_warden
 from .watch import empty_folder
 
 _STDERR_TAIL_BYTES = 4096
-_WARDEN = (
-    "import sys; sys.path.append(sys.argv[1]); from onsite.warden import main; main(*sys.argv[2:])"
-)
 CANCELLED_EARLY = {
     "fault": {"reason": "cancelled", "message": "It was cancelled before it started."}
 }
-
-
-def warden_command(control: str) -> list[str]:
-    package_parent = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    return [sys.executable, "-IS", "-c", _WARDEN, package_parent, control]
 
 
 def state(control: str) -> str:
@@ -66,17 +56,7 @@ def launch(control: str, spec: dict[str, Any]) -> None:
         elif found != "new" and not (found == "abandoned" and _may_go_on(spec)):
             return
         write_json(os.path.join(control, "spec.json"), spec)
-        with open(os.path.join(control, "warden.log"), "ab") as log:
-            warden = subprocess.Popen(
-                warden_command(control),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd="/",
-                pass_fds=[lock.fileno()],
-                start_new_session=True,
-            )
-    threading.Thread(target=warden.wait, daemon=True).start()
+        start_warden(control, lock.fileno())
 
 
 def _may_go_on(spec: dict[str, Any]) -> bool:

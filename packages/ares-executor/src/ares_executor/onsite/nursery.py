@@ -1,0 +1,82 @@
+"""Wardens are forked from one process that has already imported their code.
+
+Starting Python takes several times as long as a short stage. The nursery lives for as long as the
+process that asks for wardens, and the wardens outlive both.
+"""
+
+from __future__ import annotations
+
+import array
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+_turn = threading.Lock()
+_lines: list[socket.socket] = []
+"""The line to this process's nursery, once it has one."""
+
+
+def python_command(module: str) -> list[str]:
+    """Runs the `main` of a module of this package, with any further words as its arguments."""
+    package_parent = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    script = f"import sys; sys.path.append(sys.argv[1]); from onsite.{module} import main; "
+    return [sys.executable, "-IS", "-c", script + "main(*sys.argv[2:])", package_parent]
+
+
+def start_warden(control: str, lock: int) -> None:
+    """The warden inherits `lock`. If none could be started, the control folder will show that."""
+    rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [lock]))]
+    with _turn:
+        if not _lines:
+            _lines.append(_open(control))
+        with suppress(OSError):
+            _lines[0].sendmsg([os.fsencode(control)], rights)
+            # The warden itself answers, so silence means that there is none.
+            if _lines[0].recv(1):
+                return
+        _lines.pop().close()
+
+
+def _open(control: str) -> socket.socket:
+    ours, theirs = socket.socketpair()
+    with theirs, open(os.path.join(control, "warden.log"), "ab") as log:
+        process = subprocess.Popen(
+            python_command("nursery"),
+            stdin=theirs.fileno(),
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+    return ours
+
+
+def main() -> None:
+    from . import processes, warden  # noqa: F401 - imported here, once for all wardens
+
+    line = socket.socket(fileno=0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        control, rights, _, _ = line.recvmsg(2**16, socket.CMSG_SPACE(4))
+        if not control:
+            return
+        if os.fork() == 0:
+            break
+        os.close(array.array("i", rights[0][2])[0])
+
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    log = os.open(
+        os.path.join(control, b"warden.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644
+    )
+    line.send(b"!")
+    line.detach()
+    for source, descriptor in ((os.open(os.devnull, os.O_RDONLY), 0), (log, 1), (log, 2)):
+        os.dup2(source, descriptor)
+    warden.main(os.fsdecode(control))
+    os._exit(0)  # Its lock is what others wait for, and Python's own exit is slow.
