@@ -33,6 +33,7 @@ from ares_core.literature.adoption import adopt_literature
 from ares_core.literature.events import WatchRan
 from ares_core.literature.tally import SCOPE, Tally
 from ares_core.memory.adoption import adopt_memory
+from ares_core.plan.adoption import adopt_plan
 from ares_core.records import Event
 from ares_core.refusal import Refusal, listing
 from ares_core.study.events import StudyCreated
@@ -46,7 +47,7 @@ _DECISIONS: dict[str, type[GateApproved | GateRejected]] = {
 _COVERED = {
     *("study", "gate", "scope", "lit", "watch", "protocol", "executor", "selection", "attempt"),
     *("idea", "investigate", "ablation", "ablate", "final", "paper", "review"),
-    *("skill", "archive"),
+    *("skill", "archive", "plan", "node"),
 }
 
 
@@ -73,6 +74,8 @@ def restate(
     _decision(draft, old, "design", DesignGate.as_recorded(draft.state).binding(draft.state))
     _journals(draft, old)
     for events, at, actor in adopt_memory(old.entries):
+        draft.add(events, at, actor)
+    for events, at, actor in adopt_plan(old.entries, {each.id for each in old.attempts}):
         draft.add(events, at, actor)
     closed = _results(draft, old)
     if old.latest("paper.built")[0] >= 0:

@@ -6,7 +6,7 @@ from ares_core.records import Event, Record
 
 Action = Literal["pause", "resume", "retry", "cancel", "skip"]
 Observed = Literal["dispatched", "done", "failed", "cancelled", "uncertain"]
-Status = Literal["pending", "ready", "stale", "skipped"] | Observed
+Status = Literal["pending", "ready", Observed, "stale", "skipped"]
 Release = Literal["failed", "expired", "handoff"]
 
 
@@ -147,7 +147,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     sha256: str | None = None
     """The blob that holds the file."""
     data: dict[str, Any] | None = None
-    """The single values of the last event's data, for later steps to use."""
+    """The last event's data, without lists and long texts, for later steps to use."""
 
 
 class TaskDone(NodeEvent, frozen=True, kw_only=True):

@@ -36,9 +36,8 @@ def gather_evidence(
             )
         elif len(found) == each.count:
             hashes = tuple(entry.hash for entry in found)
-            evidence.append(
-                Evidence(criterion=each.criterion, events=hashes, data=_single_values(found[-1]))
-            )
+            data = _abridged(msgspec.json.decode(found[-1].data))
+            evidence.append(Evidence(criterion=each.criterion, events=hashes, data=data))
         else:
             has = "it is missing or empty" if each.file else f"found {len(found)}"
             gaps.append(f'"{each.criterion}" needs {demand(each)} ({has}).')
@@ -70,9 +69,10 @@ def _meets(entry: Entry, criterion: Criterion) -> bool:
     return all(value_at(data, path) == value for path, value in criterion.where.items())
 
 
-def _single_values(entry: Entry) -> dict[str, Any]:
+def _abridged(data: dict[str, Any]) -> dict[str, Any]:
     return {
-        key: value
-        for key, value in msgspec.json.decode(entry.data).items()
-        if isinstance(value, int | float | str) and len(str(value)) <= _LONGEST_VALUE
+        key: _abridged(value) if isinstance(value, dict) else value
+        for key, value in data.items()
+        if isinstance(value, dict | int | float)
+        or (isinstance(value, str) and len(value) <= _LONGEST_VALUE)
     }
