@@ -4,6 +4,9 @@ from hypothesis import strategies as st
 
 from ares_core.attempts.commands import CancelAttempt
 from ares_core.ideas.commands import AddIdea, DecideIdea, NewIdea
+from ares_core.inputs.structuring import structure
+from ares_core.plan.commands import ClaimTask, ControlPlan, SetPlan
+from ares_core.plan.document import PlanInput
 from ares_core.refusal import Refusal
 from ares_core.study.status import ShowStatus
 from ares_core.team.brief import Part, fitted
@@ -64,6 +67,20 @@ def test_the_brief_names_what_is_running(lab):
         lab.settled()
 
     assert "## Running\nNone." in lab.send(ShowBrief()).brief
+
+
+def test_the_brief_says_who_holds_a_task_and_which_is_open(lab, agent):
+    acceptance = [{"criterion": "An idea", "event": "idea.added"}]
+    nodes = [{"id": id, "kind": "task", "title": "Think", "acceptance": acceptance} for id in "ab"]
+    lab.send(SetPlan(plan=structure({"nodes": nodes}, PlanInput)))
+    lab.send(ControlPlan(action="resume", command_id="go", expected_revision=1))
+    agent.send(ClaimTask(id="a"))
+
+    brief = lab.send(ShowBrief()).brief
+
+    assert "- Task a, held by agent:ada until " in brief
+    assert "- Claim the task b, for any role: Think" in brief
+    assert "Claim the task a" not in brief
 
 
 lines = st.lists(

@@ -14,6 +14,7 @@ from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Interval
 from ares_core.ledger.state import State
 from ares_core.loop.state import Loop
+from ares_core.plan.views import TaskBoard
 from ares_core.study.status import Status
 from ares_core.team.commands import Brief
 from ares_core.team.state import Decisions
@@ -34,15 +35,15 @@ class Part(NamedTuple):
         return f"\n## {self.title}\n{''.join(shown) + rest or _NOTHING}"
 
 
-def brief_of(state: State, status: Status, limit: int) -> Brief:
+def brief_of(state: State, status: Status, board: TaskBoard, limit: int) -> Brief:
     about = f"{status.mode.title()} in its {status.next.phase} phase; autonomy {status.autonomy}."
     parts = (
         Part("Result", [*_result(status)], "status"),
-        Part("Running", [*_running(state)], "attempt list"),
+        Part("Running", [*_held(board), *_running(state)], "attempt list"),
         Part("Dead ends", [*_dead_ends(state)], "idea list"),
         Part("Open decisions", [*_open(state)], "decision list"),
         Part("Decided", [*_decided(state)], "decision list"),
-        Part("Next steps", [*_next(state, status)], "status"),
+        Part("Next steps", [*_next(state, status, board)], "status"),
     )
     return fitted(f"# {status.question}", about, parts, limit)
 
@@ -106,6 +107,15 @@ def _labels(is_current: bool, is_sandboxed: bool) -> str:
     return "[stale] " * (not is_current) + "[unsandboxed] " * (not is_sandboxed)
 
 
+def _held(board: TaskBoard) -> Iterator[str]:
+    if board.state and board.state != "done":
+        because = f": {board.paused_because}" if board.paused_because else ""
+        yield f"The plan (`ares plan show`) is {board.state}{because}"
+    for task in board.tasks:
+        if lease := task.lease:
+            yield f"Task {task.id}, held by {lease.holder} until {lease.expires_at}: {task.title}"
+
+
 def _running(state: State) -> Iterator[str]:
     attempts, loop = state[Attempts], state[Loop]
     if loop.search and not loop.ended:
@@ -141,8 +151,11 @@ def _decided(state: State) -> Iterator[str]:
         yield f"{each.id}, recorded by {each.actor}: {each.decision}{asked}"
 
 
-def _next(state: State, status: Status) -> Iterator[str]:
+def _next(state: State, status: Status, board: TaskBoard) -> Iterator[str]:
     yield f"`{status.next.command}` {status.next.why}"
+    for task in board.tasks:
+        if task.open:
+            yield f"Claim the task {task.id}, for {task.role or 'any role'}: {task.title}"
     if used := status.budget:
         yield (
             f"Budget used: {used.attempts} of {used.max_attempts} attempts, "

@@ -1,3 +1,4 @@
+from ares_core.plan.commands import ListTasks
 from ares_core.study.status import ShowStatus
 from ares_core.team import decisions
 from ares_core.team.brief import brief_of
@@ -11,11 +12,13 @@ from ares_core.team.commands import (
 )
 from ares_core.team.state import Decision, Decisions, Question
 from ares_executor.operations.status import status
+from ares_executor.operations.tasks import list_tasks
 from ares_executor.session import Session
 
 
 def brief(session: Session, command: ShowBrief) -> Brief:
-    return brief_of(session.state, status(session, ShowStatus()), command.bytes)
+    standing, board = status(session, ShowStatus()), list_tasks(session, ListTasks())
+    return brief_of(session.state, standing, board, command.bytes)
 
 
 def ask(session: Session, command: RaiseQuestion) -> Question:
