@@ -7,13 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from ares_core.ablation.commands import AddAblation, NewAblation
+from ares_core.ablation.commands import AddAblation, CloseAblation, NewAblation
 from ares_core.attempts.commands import CancelAttempt
 from ares_core.canonical import sha256
+from ares_core.final.commands import CloseFinal
+from ares_core.ideas.commands import AddIdea, NewIdea
 from ares_core.investigation.commands import CloseInvestigation, ShowInvestigation
 from ares_core.investigation.noise import MeasureNoise
 from ares_core.ledger.commands import VerifyStudy
-from ares_core.phases.commands import RunInvestigation
+from ares_core.phases.commands import RunAblations, RunFinal, RunInvestigation
 from ares_core.study.status import ShowStatus
 from support.desk import refusal
 from support.lab import ARES, Lab, answering, files_in
@@ -87,6 +89,39 @@ def test_a_detached_race_goes_on_each_time_it_is_asked(lab):
 
     assert queued == [3, 3, 4]
     assert [(each.label, each.reason) for each in answer.dropped] == [("Broken", "failures")]
+
+
+def test_a_mistyped_commit_id_is_named_and_keeps_no_other_from_running(lab):
+    lab.approve()
+    better, half = lab.commit(answering("ARES_SEED + 5")), lab.commit(answering("ARES_SEED + 2"))
+    for id, commit in (("typo", "a" * 40), ("better", better)):
+        lab.send(AddIdea(idea=NewIdea(id=id, title=id, hypothesis="It helps", commit=commit)))
+
+    raced = lab.send(RunInvestigation(repo=lab.repo))
+    assert (raced.not_found, raced.failed()) == (("a" * 40,), True)
+    assert lab.send(CloseInvestigation()).winner.commit == better
+
+    for id, commit in (("typo", "b" * 40), ("half", half)):
+        lab.send(AddAblation(ablation=NewAblation(id=id, commit=commit, removes="A part")))
+    assert lab.send(RunAblations()).not_found == ("b" * 40,)
+    assert [each.reason for each in lab.send(CloseAblation()).ablations] == ["no-data", "paired"]
+
+
+def test_status_reruns_an_investigation_that_a_restored_rule_has_emptied(lab):
+    better = lab.commit(answering("ARES_SEED + 5"))
+    lab.reserve(3, 4)
+    lab.approve()
+    lab.send(RunInvestigation(repo=lab.repo, commit=[better]))
+    lab.send(CloseInvestigation())
+    lab.ares("gate", "approve", "final")
+    lab.send(RunFinal())
+    lab.select(better)
+    lab.select(lab.baseline)
+
+    while (step := lab.send(ShowStatus()).next).phase != "paper":
+        paste(lab, step.command)
+
+    assert lab.send(CloseFinal()).status == "qualified"
 
 
 def test_a_run_stops_at_a_cancelled_attempt_and_does_not_start_it_again(lab):

@@ -112,6 +112,7 @@ def test_one_reserved_seed_needs_a_rule_without_a_test(lab):
         ({"metric": "loss"}, "Use one of: score"),
         ({"minSeeds": 11}, "minSeeds"),
         ({"run": "final"}, "later phase"),
+        ({"run": "Final"}, "later phase"),
     ],
 )
 def test_a_rule_must_fit_the_protocol(lab, changes, message):

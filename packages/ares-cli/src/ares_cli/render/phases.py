@@ -20,6 +20,9 @@ def phase_run(answer: "PhaseRun") -> Iterator[str]:
     if answer.dropped:
         drops = (f"{each.label} ({each.reason}, round {each.seeds})" for each in answer.dropped)
         yield f"Dropped: {listing(drops, 20)}."
+    if answer.not_found:
+        yield bad(f"Left out, since no repository at hand has them: {listing(answer.not_found)}.")
+        yield "Repeat this command with `--repo PATH`, or close the run without them."
     if answer.stalled:
         yield bad("Stopped, since an attempt left no result. Repeat this command to go on.")
     elif not answer.finished:
@@ -40,7 +43,8 @@ def noise(answer: "Noise") -> Iterator[str]:
         + unsandboxed(answer.sandboxed)
     )
     if not answer.deviation:
-        yield "The score did not move. If the task has no noise, set the rule's `alpha` to null."
+        yield "The score did not move."
+        yield "If the task has no noise, set the rule's `alpha` to null (in TOML, false)."
         return
     yield ""
     rows = [(f"{each.gain:.3g}", each.seeds or "too many") for each in answer.needs]
@@ -51,6 +55,8 @@ def noise(answer: "Noise") -> Iterator[str]:
         f"the time. A spread from {count} seeds is rough."
     )
     yield dim(f"Seeds that can still be reserved: {answer.reservable}.")
+    if not any(each.seeds and each.seeds <= answer.reservable for each in answer.needs):
+        yield "To reserve enough for any of these, declare more seeds in the protocol first."
 
 
 def _failures(failures: Iterable[AttemptRecord]) -> Iterator[str]:

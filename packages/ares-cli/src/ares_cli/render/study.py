@@ -1,17 +1,10 @@
-import shlex
 from collections.abc import Iterator
 
 from ares_cli.render.figures import estimate, unsandboxed, verdict_line
 from ares_cli.terminal import bad, bold, command, dim, facts, state, table, warn
 from ares_core.attempts.budget import Usage
-from ares_core.study.commands import Created
 from ares_core.study.status import InvestigationStatus, Status
 from ares_core.team.state import Waiting
-
-
-def created(answer: Created) -> Iterator[str]:
-    yield f"Created the {answer.study.mode} {bold(answer.created)}."
-    yield f"Next: {command(f'ares status {shlex.quote(answer.created)}')}"
 
 
 def status(answer: Status) -> Iterator[str]:
@@ -86,4 +79,4 @@ def _staleness(is_current: bool) -> str:
     return "" if is_current else f", {warn('stale')}"
 
 
-RENDERERS = {"init": created, "status": status}
+RENDERERS = {"status": status}

@@ -57,7 +57,7 @@ class Selection:
     )
 
     def __attrs_post_init__(self) -> None:
-        if self.run in PHASE_RUNS:
+        if self.run.lower() in PHASE_RUNS:  # Each run has a folder, and many disks ignore case.
             raise Invalid("run", f"must not be {self.run!r}, which names a later phase")
 
 
@@ -108,6 +108,6 @@ def require_consistent(
         raise Invalid(
             "seeds",
             "reserves one seed, and a significance test needs at least two",
-            "Reserve five seeds, or set `alpha` to null in the selection rule if the task has "
-            "no noise.",
+            "Reserve five seeds, or set `alpha` to null in the selection rule (in TOML, "
+            "false) if the task has no noise.",
         )

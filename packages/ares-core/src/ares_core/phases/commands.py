@@ -22,9 +22,11 @@ class PhaseRun(AttemptBatch, frozen=True, kw_only=True):
     stalled: bool = False
     """Whether it stopped at an attempt that was cancelled, lost or never launched."""
     dropped: tuple[Dropped, ...] = ()
+    not_found: tuple[str, ...] = ()
+    """Commits of ideas or ablations that were left out, since no repository at hand has them."""
 
     def failed(self) -> bool:
-        return self.stalled
+        return self.stalled or bool(self.not_found)
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,6 @@
 """The commits that each phase runs, and the places that it still has no result for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ares_core.ablation.state import ABLATE, Ablations
@@ -63,9 +63,11 @@ def investigation(state: State, named: Sequence[str] = ()) -> Phase:
     return Phase(rule.run, commits, ideas.owners | tried, due)
 
 
-def ablation(state: State) -> Phase:
+def ablation(state: State, without: Collection[str] = ()) -> Phase:
     _, winner = require_winner(state)
-    declared = {each.commit: each.id for each in state[Ablations].declared}
+    declared = {
+        each.commit: each.id for each in state[Ablations].declared if each.commit not in without
+    }
     commits = list(dict.fromkeys([winner.commit, *declared])) if declared else []
 
     def due(state: State, basis: Basis | None) -> Due:

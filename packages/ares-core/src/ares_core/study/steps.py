@@ -157,7 +157,7 @@ def _investigation(state: State, around: Surroundings) -> Iterator[_Advice]:
     rule = state[Design].selection
     assert rule
     run = state[Attempts].run(rule.run)
-    if sum(run.counts.values()) <= _MOST_READ and not frozen_stakes(state):
+    if sum(run.counts.values()) <= _MOST_READ and _may_race(state):
         from ares_core.phases import lacking
 
         phase = lacking.investigation(state)
@@ -168,7 +168,18 @@ def _investigation(state: State, around: Surroundings) -> Iterator[_Advice]:
             yield _running("investigate", len(places))
     yield from _in_flight(state, "investigate", rule.run)
     why = "What it rests on has changed." if closed else "Record the winner."
+    if frozen_stakes(state):
+        why += " If another candidate wins now, nothing can qualify."
     yield _Advice("investigate", "investigate close", f"{why} `investigate show` previews it.")
+
+
+def _may_race(state: State) -> bool:
+    """Once the final has begun, only to win again: closing with no winner would forfeit it."""
+    if not frozen_stakes(state):
+        return True
+    from ares_core.investigation.closing import investigation_of
+
+    return investigation_of(state).winner is None
 
 
 def _ablation(state: State) -> Iterator[_Advice]:

@@ -14,6 +14,7 @@ from ares_core.design.state import Design
 from ares_core.final.admission import require_intact
 from ares_core.final.state import frozen_stakes
 from ares_core.gates.decisions import pass_gate
+from ares_core.inputs.fields import Invalid
 from ares_core.investigation.events import CandidateDropped
 from ares_core.investigation.noise import MeasureNoise, Noise, noise_of, probe_for, run_for
 from ares_core.investigation.rules import terms_of
@@ -35,7 +36,7 @@ from ares_executor.operations.design import design_gate
 from ares_executor.operations.executors import survey_site
 from ares_executor.operations.running import batch_of, queue
 from ares_executor.session import Session
-from ares_executor.sources import snapshots_of
+from ares_executor.sources import find_commits, snapshots_of
 from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import wait_for
 
@@ -53,12 +54,15 @@ def run_investigation(session: Session, command: RunInvestigation) -> PhaseRun:
         session.report(Progress(message=_FINAL_BEGUN, lasting=True))
     # The field is fixed now, so that what others add meanwhile does not join this race.
     field = lacking.investigation(session.state, list(named)).commits
-    return _run(session, command, lambda state: lacking.investigation(state, field), named)
+    lost = _not_found(session, command.repo, [each for each in field[1:] if each not in named])
+    field = [commit for commit in field if commit not in lost]
+    return _run(session, command, lambda state: lacking.investigation(state, field), named, lost)
 
 
 def run_ablations(session: Session, command: RunAblations) -> PhaseRun:
     prepare(session)
-    return _run(session, command, lacking.ablation, {})
+    lost = _not_found(session, command.repo, lacking.ablation(session.state).commits)
+    return _run(session, command, lambda state: lacking.ablation(state, lost), {}, lost)
 
 
 def run_final(session: Session, command: RunFinal) -> PhaseRun:
@@ -82,6 +86,7 @@ def _run(
     command: RunOptions,
     phase_of: Callable[[State], Phase],
     named: dict[str, Wanted],
+    not_found: tuple[str, ...] = (),
 ) -> PhaseRun:
     phase = phase_of(session.state)
     entrants = _unnamed_entrants(session, command.repo, phase, named) | named
@@ -104,6 +109,7 @@ def _run(
         run=phase.run,
         finished=not ids,
         stalled=stalled,
+        not_found=not_found,
         dropped=tuple(
             Dropped(**asdict(drop), commit=commit, label=entrants[commit].label)
             for commit, drop in drops.items()
@@ -132,6 +138,24 @@ def _advance(
     while not decided:  # A repeated command id skips one decision, and the phase must still go on.
         session.commit(decide)
     return decided[0]
+
+
+def _not_found(session: Session, repo: Path | None, commits: Sequence[str]) -> tuple[str, ...]:
+    """An id that was taken on trust is recorded for good, so a wrong one must not block others."""
+    stored = session.state[Snapshots].commits
+    return tuple(
+        commit for commit in commits if commit not in stored and not _exists(session, repo, commit)
+    )
+
+
+def _exists(session: Session, repo: Path | None, commit: str) -> bool:
+    try:
+        find_commits(session, repo, [commit])
+    except Invalid as refusal:
+        if refusal.place != "commit":
+            raise
+        return False
+    return True
 
 
 def _unnamed_entrants(
