@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ares_core.ablation.state import ABLATE, Ablations, ablation_is_due
-from ares_core.attempts.state import Attempts
+from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.canonical import compact
 from ares_core.design.state import DOCUMENTS, Design
 from ares_core.final.state import FINAL, closed_final, frozen_stakes, is_forfeit
@@ -163,6 +163,8 @@ def _investigation(state: State, around: Surroundings) -> Iterator[_Advice]:
         phase = lacking.investigation(state)
         if len(phase.commits) == 1:
             why = "Race a candidate against the baseline. Repeat --commit for several."
+            if not state[Snapshots].repos:
+                why += " Outside its repository, add --repo PATH."
             yield _Advice("investigate", another, why)
         if places := phase.due(state, None).places:
             yield _running("investigate", len(places))

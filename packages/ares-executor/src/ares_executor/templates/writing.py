@@ -69,14 +69,14 @@ def write(template: Template, root: Path) -> Starter:
     write_whole(root / "selection.toml", selection)
 
     environment = "".join(f" --environment {shlex.quote(str(each))}" for each in python_folders())
-    commits = f"--repo {CANDIDATE} --commit {repository.MAIN} --commit {template.branch}"
+    commits = f"--repo {CANDIDATE} --commit {template.branch}"
     steps = (
         "ares protocol --file protocol.toml",
         "ares selection --file selection.toml",
         "ares final seeds --file final.toml",
         f"ares executor set --runtime process{environment}",
         "ares gate approve design",
-        f"ares attempt run {commits} --all-seeds --run investigate",
+        f"ares investigate run {commits}",
         "ares investigate show",
     )
     return Starter(name=template.name, files=tuple(sorted(template.files)), steps=steps)
