@@ -30,4 +30,6 @@ def verdict_line(result: Headline) -> str:
         parts.append(estimate(result.delta, result.metric, result.interval, result.confidence))
     if result.p is not None:
         parts.append(f"p = {result.p:.3g}")
+    if result.metric.self_reported:
+        parts.append(warn("self-reported"))
     return ", ".join(parts) + unsandboxed(result.sandboxed)

@@ -55,6 +55,11 @@ class Selection:
         "With false, it runs every candidate on every seed.",
         default=True,
     )
+    self_reported: bool = field(
+        "Whether the score is computed beside the candidate's code, and the evaluator only passes "
+        "it on. Results are then labelled self-reported.",
+        default=False,
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.run.lower() in PHASE_RUNS:  # Each run has a folder, and many disks ignore case.

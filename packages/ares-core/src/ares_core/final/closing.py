@@ -103,5 +103,10 @@ def _caveats(state: State, verdict: Verdict, finding: Finding) -> Iterator[str]:
     if not (verdict.sandboxed and finding.sandboxed):
         phase = "investigation" if verdict.sandboxed else "final"
         yield f"The {phase} ran unsandboxed, so a candidate could have read the evaluator."
+    if verdict.metric.self_reported:
+        yield (
+            "The score is self-reported: it was computed beside the candidate's code, which could "
+            "have influenced it."
+        )
     if state[Finals].head_was_lost:
         yield "The ledger's head was once lost, so an earlier final cannot be ruled out."

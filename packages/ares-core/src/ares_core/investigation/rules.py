@@ -15,6 +15,7 @@ class Metric(Record, frozen=True, kw_only=True):
     name: str
     unit: str
     direction: Direction
+    self_reported: bool = False
 
 
 class Bound(Record, frozen=True, kw_only=True):
@@ -80,7 +81,12 @@ def terms_of(state: State) -> Terms:
     return Terms(
         rule=Rule(
             run=selection.run,
-            metric=Metric(name=metric.name, unit=metric.unit, direction=metric.direction),
+            metric=Metric(
+                name=metric.name,
+                unit=metric.unit,
+                direction=metric.direction,
+                self_reported=selection.self_reported,
+            ),
             baseline=selection.baseline.commit,
             min_seeds=selection.min_seeds,
             min_delta=selection.min_delta,

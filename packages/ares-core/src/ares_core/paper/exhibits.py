@@ -11,7 +11,7 @@ from ares_core.investigation.closed import Closed
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Candidate
 from ares_core.literature.summary import flow
-from ares_core.paper.facts.fact import IMPORTED, sandbox_labels
+from ares_core.paper.facts.fact import IMPORTED, measurement_labels
 from ares_core.paper.facts.outside import FLOW, literature_facts
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.formats import Format, fitting, spelled, with_labels
@@ -232,7 +232,7 @@ def _imported(table: ResultsImported) -> Exhibit:
 
 def _of(closed: Closed[Any], caption: str, data: object, grid: Grid | None, kind: str) -> Exhibit:
     source = Source(file=closed.path, sha256=closed.sha256)
-    labels = sandbox_labels(closed.result.sandboxed)
+    labels = measurement_labels(closed.result.sandboxed, closed.result.metric.self_reported)
     return Exhibit(caption, data, source, labels, grid if kind == "table" else None)
 
 

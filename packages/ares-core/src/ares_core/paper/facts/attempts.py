@@ -8,7 +8,7 @@ from ares_core.canonical import pretty, sha256
 from ares_core.design.gate import evaluator_files
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
-from ares_core.paper.facts.fact import EXPLORATORY, Fact, Family, from_ledger, sandbox_labels
+from ares_core.paper.facts.fact import EXPLORATORY, Fact, Family, from_ledger, measurement_labels
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.views import Source
 from ares_core.refusal import Refusal, listing
@@ -71,6 +71,8 @@ def _are_current(state: State, conditions: str) -> bool:
 def _fact(state: State, row: Row, metric: str) -> Fact:
     conditions = state[Attempts].conditions[row.conditions]
     declared = conditions.protocol.metric(metric)
+    selection = state[Design].selection
+    is_self_reported = bool(selection and selection.self_reported)
 
     @cache
     def source() -> Source:
@@ -81,6 +83,7 @@ def _fact(state: State, row: Row, metric: str) -> Fact:
         (row.metrics or {})[metric],
         f"{metric} of {row.label} ({row.commit[:12]}) on seed {row.seed}, run {row.run}",
         source,
-        (EXPLORATORY,) * (row.run == "posthoc") + sandbox_labels(conditions.basis.sandboxed),
+        (EXPLORATORY,) * (row.run == "posthoc")
+        + measurement_labels(conditions.basis.sandboxed, is_self_reported),
         declared.unit if declared else None,
     )

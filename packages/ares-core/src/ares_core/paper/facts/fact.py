@@ -6,6 +6,7 @@ from ares_core.canonical import digest
 from ares_core.paper.views import Source, Value
 
 EXPLORATORY, IMPORTED, UNTESTED, UNSANDBOXED = "exploratory", "imported", "untested", "unsandboxed"
+SELF_REPORTED = "self-reported"
 
 
 class Fact(NamedTuple):
@@ -30,5 +31,5 @@ def from_ledger(basis: object) -> Callable[[], Source]:
     return cache(lambda: Source(file="ledger.jsonl", sha256=digest(basis)))
 
 
-def sandbox_labels(sandboxed: bool) -> tuple[str, ...]:
-    return () if sandboxed else (UNSANDBOXED,)
+def measurement_labels(sandboxed: bool, self_reported: bool) -> tuple[str, ...]:
+    return (SELF_REPORTED,) * self_reported + (UNSANDBOXED,) * (not sandboxed)

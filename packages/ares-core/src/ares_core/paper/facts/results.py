@@ -7,7 +7,7 @@ from typing import Any
 from ares_core.attempts.events import STATUSES
 from ares_core.investigation.closed import Closed
 from ares_core.investigation.views import Interval, Totals
-from ares_core.paper.facts.fact import UNTESTED, Fact, Family, from_file, sandbox_labels
+from ares_core.paper.facts.fact import UNTESTED, Fact, Family, from_file, measurement_labels
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.views import Value
 
@@ -24,7 +24,12 @@ class _Maker:
         )
 
     def measured(self, name: str, value: float | None, meaning: str) -> tuple[str, Fact]:
-        ref, fact = self.plain(name, value, meaning, *sandbox_labels(self._result.sandboxed))
+        ref, fact = self.plain(
+            name,
+            value,
+            meaning,
+            *measurement_labels(self._result.sandboxed, self._result.metric.self_reported),
+        )
         return ref, fact._replace(unit=self._result.metric.unit)
 
     def gain(self, delta: float | None, interval: Interval | None, over: str) -> Family:
@@ -45,7 +50,7 @@ class _Maker:
 
 def final_facts(phases: Phases) -> Family:
     result, make = phases.final.result, _Maker(phases.final, "final", "Final")
-    labels = sandbox_labels(result.sandboxed)
+    labels = measurement_labels(result.sandboxed, result.metric.self_reported)
     untested = (UNTESTED,) * (result.status == "qualified" and not result.tested)
     yield make.plain("status", result.status, "the verdict", *untested, *labels)
     yield make.plain("reason", result.reason, "why it did not qualify")
