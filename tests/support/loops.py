@@ -102,3 +102,13 @@ def chat_server(*replies):
         finally:
             closing.set()
             server.shutdown()
+
+
+OPINION = {
+    "checklist": dict.fromkeys(
+        ("negativeResults", "denominators", "limitations", "reproducibility"), True
+    ),
+    "findings": [],
+    "scores": dict.fromkeys(("interest", "honesty", "clarity"), 3),
+    "sections": dict.fromkeys(("summary", "advice"), "A scripted review."),
+}

@@ -1,10 +1,15 @@
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from ares_cli.render.figures import verdict_line
 from ares_cli.render.models import spent
 from ares_cli.terminal import bad, bold, command, dim, facts, good, number, table, warn
 from ares_core.loop.commands import KeptAblations
 from ares_core.loop.views import Iteration, LoopView
 from ares_core.refusal import listing
+
+if TYPE_CHECKING:
+    from ares_core.loop.optimizing import Optimized
 
 _MOST_ROWS = 30
 
@@ -18,6 +23,18 @@ def loop(answer: LoopView) -> Iterator[str]:
     elif answer.status != "RUNNING" and answer.kept:
         yield dim("The best of many looks better than it is. Only the final confirms a gain.")
         yield f"Next: {command('ares investigate run')}"
+
+
+def optimized(answer: "Optimized") -> Iterator[str]:
+    yield from summary(answer)
+    yield ""
+    if answer.final:
+        yield f"On reserved seeds: {verdict_line(answer.final)}"
+    else:
+        yield "No gain was confirmed."
+    if answer.final and answer.final.status == "qualified":
+        yield f"Read the change, then merge it: {command(f'git merge {answer.branch}')}"
+    yield dim(f"The study is {answer.study}.")
 
 
 def summary(answer: LoopView) -> Iterator[str]:
@@ -66,7 +83,7 @@ def _iterations(rows: Sequence[Iteration]) -> Iterator[str]:
                 number(each.score),
                 number(each.gain, signed=True),
                 each.seeds or "-",
-                " ".join(filter(None, (each.title, each.detail and dim(each.detail)))),
+                ". ".join(filter(None, (each.title, each.detail and dim(each.detail)))),
             )
             for each in shown
         ],
@@ -87,6 +104,7 @@ def ablations(answer: KeptAblations) -> Iterator[str]:
 
 
 RENDERERS = {
+    "optimize": optimized,
     "loop set": loop,
     "loop run": loop,
     "loop show": loop,

@@ -1,8 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+from ares_cli.render import review
 from ares_cli.terminal import bad, bold, dim, facts, moment, table, warn
 from ares_core.agents.events import Agent, Usage
 from ares_core.agents.views import AgentList, Transcript
+from ares_core.authoring.commands import Proposed, Reviewed, Started, Triaged, Written
 
 _MOST_CALLS = 20
 
@@ -62,4 +65,49 @@ def transcript(answer: Transcript) -> Iterator[str]:
     yield from filter(None, (answer.reply, answer.error and bad(answer.error)))
 
 
-RENDERERS = {"agent set": agent, "agent list": agents, "agent transcript": transcript}
+def started(answer: Started) -> Iterator[str]:
+    yield f"{answer.agent} is at work in the background. Follow it with {answer.follow}."
+
+
+def proposed(answer: Proposed) -> Iterator[str]:
+    for idea in answer.ideas:
+        yield f"{bold(idea.id)}  {idea.title}"
+        yield f"  {dim(idea.hypothesis)}"
+    yield from _drafts(answer.drafts)
+
+
+def triaged(answer: Triaged) -> Iterator[str]:
+    yield f"Included {len(answer.included)} and excluded {len(answer.excluded)}, model-labelled."
+    yield from _drafts(answer.drafts)
+
+
+def written(answer: Written) -> Iterator[str]:
+    if answer.revised:
+        yield f"Revised {bold(answer.path)}, and it passes the check. Next: `ares paper build`"
+        yield dim(f"The earlier text is {answer.earlier}.")
+    else:
+        yield bad(f"{answer.path} stays as it was.")
+        yield answer.objection or ""
+
+
+def reviewed(answer: Reviewed) -> Iterable[str]:
+    return review.added(answer.review)
+
+
+def _drafts(count: int) -> list[str]:
+    return [f"Drafts that wait for a person: {count}. See `ares draft list`."] * bool(count)
+
+
+def _unless_started(render: Callable[[Any], Iterable[str]]) -> Callable[[Any], Iterable[str]]:
+    return lambda answer: started(answer) if isinstance(answer, Started) else render(answer)
+
+
+RENDERERS = {
+    "agent set": agent,
+    "agent list": agents,
+    "agent transcript": transcript,
+    "lit triage": _unless_started(triaged),
+    "idea propose": _unless_started(proposed),
+    "paper write": _unless_started(written),
+    "review run": _unless_started(reviewed),
+}

@@ -1,5 +1,6 @@
 """Asking a model for a document, and reading the one that it gives."""
 
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from ares_core.canonical import compact
@@ -31,3 +32,11 @@ def one_line(text: str, longest: int) -> str:
     """Fit for a title or a table, whatever a model or a program wrote."""
     printable = "".join(each if each.isprintable() else " " for each in text[: 4 * longest])
     return clipped(" ".join(printable.split()), longest)
+
+
+def sections(opening: str, parts: Mapping[str, Iterable[str]]) -> str:
+    """A prompt in Markdown. A part with no lines is left out."""
+    bodies = {title: "\n".join(lines) for title, lines in parts.items()}
+    return "\n\n".join(
+        [opening, *(f"## {title}\n\n{body}" for title, body in bodies.items() if body)]
+    )

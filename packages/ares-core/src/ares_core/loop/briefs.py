@@ -5,12 +5,13 @@ search. It holds scores and the candidate's own errors, and nothing that the eva
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import attrs
 
-from ares_core.agents.replies import asking_for, clipped, one_line
+from ares_core.agents.replies import asking_for, clipped, one_line, sections
 from ares_core.ideas.state import Ideas
 from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import Items, Text, Verbatim
@@ -86,11 +87,24 @@ def dead_ends(state: State, *, of_the_loop: bool) -> list[str]:
     ]
 
 
+class Notes(NamedTuple):
+    """What the journal of ideas holds apart from the loop's own."""
+
+    open_ideas: list[str]
+    dead_ends: list[str]
+
+
+def notes_of(state: State) -> Notes:
+    untried = [idea for idea in state[Ideas].all() if idea.state == "open" and not idea.commits]
+    ideas = [f"{idea.title}: {idea.hypothesis}" for idea in untried[-5:]]
+    return Notes(ideas, dead_ends(state, of_the_loop=False))
+
+
 def brief(
     state: State,
     parent: Node,
     task: str,
-    earlier_dead_ends: Sequence[str],
+    notes: Notes,
     stderr_of: Callable[[str], str],
 ) -> str:
     """`stderr_of` gives the end of the candidate's own errors in an attempt."""
@@ -106,17 +120,19 @@ def brief(
             f"\n    {each}" for each in errors.splitlines()[-12:]
         )
 
-    parts = [
+    return sections(
         f"# Iteration {loop.iterations + 1}\n\n{loop.contract.goal}",
-        _part("The task", [clipped(task.strip(), _TASK)]),
-        _part("The rules", _rules(state)),
-        _part("The changes that led here", (_bullet(_summary(each)) for each in line)),
-        _part("Recent failures", map(failure, failed[:_FAILURES])),
-        _part("Dead ends", map(_bullet, [*earlier_dead_ends[:5], *tried][:_DEAD_ENDS])),
-        _part("Being tried now", [_bullet(each.title) for each in _in_flight(loop)][:5]),
-        _part("Your job", [failure(parent)] * (parent.status == "crashed") + [_job(loop, parent)]),
-    ]
-    return "\n\n".join(filter(None, parts))
+        {
+            "The task": [clipped(task.strip(), _TASK)],
+            "The rules": _rules(state),
+            "Ideas on file": map(_bullet, notes.open_ideas),
+            "The changes that led here": (_bullet(_summary(each)) for each in line),
+            "Recent failures": map(failure, failed[:_FAILURES]),
+            "Dead ends": map(_bullet, [*notes.dead_ends[:5], *tried][:_DEAD_ENDS]),
+            "Being tried now": [_bullet(each.title) for each in _in_flight(loop)][:5],
+            "Your job": [failure(parent)] * (parent.status == "crashed") + [_job(loop, parent)],
+        },
+    )
 
 
 def _rules(state: State) -> Iterator[str]:
@@ -160,8 +176,3 @@ def _summary(node: Node) -> str:
 
 def _bullet(text: str) -> str:
     return f"- {one_line(text, _LINE)}"
-
-
-def _part(title: str, lines: Iterable[str]) -> str:
-    body = "\n".join(lines)
-    return body and f"## {title}\n\n{body}"

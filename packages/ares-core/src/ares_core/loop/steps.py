@@ -42,6 +42,8 @@ class Enter(NamedTuple):
 class Finish(NamedTuple):
     status: Ending
     cause: str
+    attempt: str | None = None
+    """The one whose errors say more."""
 
 
 Step = Commit | Propose | Enter | Measure | Finish
@@ -114,8 +116,8 @@ def _baseline_step(state: State, terms: Terms) -> Step | None:
     seeds = terms.open_seeds[: BASELINE_SEEDS if terms.rule.alpha else 1]
     trial = trial_of(state[Attempts], loop.search, loop.nodes[BASELINE], seeds)
     if crash := trial.crash:
-        cause = f"The baseline failed on seed {crash.seed} ({crash.reason})."
-        return Finish("BLOCKED", f"{cause} See `ares attempt show {crash.id}`.")
+        cause = f"The baseline failed in attempt {crash.id} ({crash.reason})."
+        return Finish("BLOCKED", cause, crash.id)
     if trial.obstacle is None:
         return Commit([BaselineMeasured(scores=trial.scores(loop.search))])
     return trial.obstacle if isinstance(trial.obstacle, Measure) else None

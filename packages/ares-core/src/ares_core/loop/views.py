@@ -112,7 +112,7 @@ def news_of(node: Node) -> str:
     """One line about an iteration that has just been judged."""
     figures = "" if node.gain is None else f" ({node.score:.6g}, gain {node.gain:+.3g})"
     flag = " FLAGGED: the gain is far outside the observed spread." * node.flagged
-    return f"{node.status}{figures}: {' '.join(filter(None, (node.title, node.detail)))}{flag}"
+    return f"{node.status}{figures}: {'. '.join(filter(None, (node.title, node.detail)))}{flag}"
 
 
 def _iteration(node: Node) -> Iteration:

@@ -6,6 +6,7 @@ own installation, what was shared with it, its working folder and an empty home.
 
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -38,7 +39,7 @@ def confined(
     bwrap = shutil.which("bwrap")
     if bwrap is None:
         raise Refusal("no_sandbox", "bubblewrap (`bwrap`) is not installed.", NO_SANDBOX)
-    own = [Path(each) for each in (*with_base_installs([*_installation(program)]), *share)]
+    own = [Path(each) for each in (*with_base_installs([*installation_of(program)]), *share)]
     _require_harmless(own, bounds)
     system = [*map(Path, visible_folders([])), *(Path("/etc", name) for name in _SETTINGS)]
     shown = {path for path in (*system, *own) if path.exists()}
@@ -71,9 +72,22 @@ def _lies_in(path: Path, shown: set[Path], masks: set[Path]) -> bool:
     return nearest is not None and nearest not in masks
 
 
-def _installation(program: str) -> Iterator[str]:
-    """What a program needs of its surroundings, such as its virtualenv."""
+def located(program: str) -> str | None:
+    """Its path. A shim of pyenv or the like needs its manager, which says what it stands for."""
     found = shutil.which(program)
+    if found is None or (shim := Path(found)).parent.name != "shims":
+        return found
+    root = shim.parent.parent
+    manager = shutil.which(root.name.lstrip("."), path=f"{root}/bin:{os.environ.get('PATH', '')}")
+    if manager is None:
+        return found
+    asked = subprocess.run([manager, "which", shim.name], capture_output=True, text=True)
+    return asked.stdout.strip() if asked.returncode == 0 else found
+
+
+def installation_of(program: str) -> Iterator[str]:
+    """What a program needs of its surroundings, such as its virtualenv."""
+    found = located(program)
     if found is None:
         return
     too_wide = (Path.home(), Path.home() / ".local")
@@ -81,7 +95,7 @@ def _installation(program: str) -> Iterator[str]:
         prefix = path.parent.parent
         if "node_modules" in path.parts:
             yield str(Path(*path.parts[: path.parts.index("node_modules") + 1]))
-            yield from _installation("node") if path.name != "node" else ()
+            yield from installation_of("node") if path.name != "node" else ()
         elif path.is_relative_to("/usr") or prefix == Path("/"):
             continue
         elif path.parent.name == "bin" and _is_prefix(prefix) and prefix not in too_wide:

@@ -17,7 +17,6 @@ from ares_core.attempts.state import Snapshots
 from ares_core.canonical import sha256
 from ares_core.design.state import Design
 from ares_core.records import Progress
-from ares_core.refusal import Refusal
 from ares_executor.agents import contract, endpoints, programs
 from ares_executor.agents.confinement import Bounds
 from ares_executor.agents.contract import Question, Reply
@@ -40,6 +39,12 @@ def bounds_of(session: Session, repos: Iterable[Path] = ()) -> Bounds:
     )
 
 
+def task_text(session: Session) -> str:
+    """The sealed description of the task. The rest of task/ is never shown to an agent."""
+    sealed = (file for file in session.state[Design].task if file.path == "task.md")
+    return "".join(session.blobs.read(file.sha256).decode(errors="replace") for file in sealed)
+
+
 class Port:
     """An agent that is ready to be called. `ask` may be used from several threads."""
 
@@ -51,8 +56,9 @@ class Port:
         if agent.endpoint:
             endpoints.require_ready(agent)
         else:
+            self._command = programs.command_of(agent)
             with self.scratch() as scratch:
-                programs.require_ready(agent, bounds, Path(scratch))
+                programs.require_ready(agent, self._command[0], bounds, Path(scratch))
 
     def scratch(self) -> "tempfile.TemporaryDirectory[str]":
         return tempfile.TemporaryDirectory(prefix=self._scratch_prefix, ignore_cleanup_errors=True)
@@ -63,7 +69,9 @@ class Port:
             reply = endpoints.ask(self.agent, question)
         else:
             with self.scratch() as scratch:
-                reply = programs.ask(self.agent, question, self._bounds, Path(scratch))
+                reply = programs.ask(
+                    self.agent, self._command, question, self._bounds, Path(scratch)
+                )
         return reply._replace(
             text=self._without_keys(reply.text),
             error=reply.error and one_line(self._without_keys(reply.error), 1200),
@@ -112,8 +120,8 @@ def answered(session: Session, call: int, reply: Reply) -> AgentAnswered:
 
 def consult(
     session: Session, port: Port, purpose: str, prompt: str, document: type | None = None
-) -> tuple[int, str]:
-    """Make one recorded call, and return its number and reply. Refuses if there is no reply."""
+) -> tuple[int, Reply]:
+    """Make one recorded call, and return its number and what came of it."""
     agent, digest = port.agent, sha256(prompt)
     session.blobs.stage(prompt.encode())
     (called,) = session.store.commit(
@@ -127,10 +135,4 @@ def consult(
     finally:
         event = answered(session, called.call, reply)
         session.store.commit(lambda _: [event], agent.actor)
-    if reply.outcome != "answered":
-        raise Refusal(
-            "agent_failed",
-            f"The call to {agent.name} ended as {reply.outcome}. {reply.error}",
-            f"`ares agent transcript {called.call}` shows it. Try again, or use another agent.",
-        )
-    return called.call, reply.text
+    return called.call, reply

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -16,7 +15,7 @@ import msgspec
 from ares_core.agents.events import Agent
 from ares_core.refusal import Refusal, listing
 from ares_executor.agents import contract
-from ares_executor.agents.confinement import NO_SANDBOX, Bounds, confined
+from ares_executor.agents.confinement import NO_SANDBOX, Bounds, confined, located
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.presets import PRESETS
 
@@ -32,9 +31,16 @@ _ERROR_TAIL = 1000
 
 
 def command_of(agent: Agent) -> tuple[str, ...]:
-    if agent.preset is None:
-        return agent.command
-    return (*PRESETS[agent.preset].words, *(("--model", agent.model) if agent.model else ()))
+    """With the program's whole path, which holds in any folder and in the sandbox."""
+    program, *arguments = PRESETS[agent.preset].words if agent.preset else agent.command
+    if (path := located(program)) is None:
+        raise Refusal(
+            "agent_unavailable",
+            f"The agent {agent.name} runs `{program}`, which is not an installed program.",
+            "Install it, or define the agent again with `ares agent set`.",
+        )
+    model = ("--model", agent.model) if agent.preset and agent.model else ()
+    return (os.path.abspath(path), *arguments, *model)
 
 
 def secrets_of(agent: Agent) -> tuple[str, ...]:
@@ -42,14 +48,7 @@ def secrets_of(agent: Agent) -> tuple[str, ...]:
     return (*agent.pass_env, *(PRESETS[agent.preset].keys if agent.preset else ()))
 
 
-def require_ready(agent: Agent, bounds: Bounds, scratch: Path) -> None:
-    program = command_of(agent)[0]
-    if shutil.which(program) is None:
-        raise Refusal(
-            "agent_unavailable",
-            f"The agent {agent.name} runs `{program}`, which is not an installed program.",
-            "Install it, or define the agent again with `ares agent set`.",
-        )
+def require_ready(agent: Agent, program: str, bounds: Bounds, scratch: Path) -> None:
     if not agent.sandboxed:
         return
     keys = secrets_of(agent)
@@ -65,12 +64,14 @@ def require_ready(agent: Agent, bounds: Bounds, scratch: Path) -> None:
         raise Refusal("no_sandbox", f"The agent's sandbox did not start. {trial.error}", NO_SANDBOX)
 
 
-def ask(agent: Agent, question: Question, bounds: Bounds, scratch: Path) -> Reply:
+def ask(
+    agent: Agent, command: Sequence[str], question: Question, bounds: Bounds, scratch: Path
+) -> Reply:
     if question.folder is None:
         (scratch / "work").mkdir()
         question = question._replace(folder=scratch / "work")
     assert question.folder
-    words = list(command_of(agent))
+    words = list(command)
     if agent.sandboxed:
         words[:0] = confined(words[0], agent.share, bounds, scratch, question.folder)
     reply = _run(agent, words, question, scratch)

@@ -8,11 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import assert_never
 
+from ares_core.agents.replies import one_line
 from ares_core.agents.state import agent_named, calling
 from ares_core.attempts.queueing import Wanted
 from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.canonical import sha256
-from ares_core.design.state import Design
 from ares_core.gates.decisions import pass_gate, unapproved
 from ares_core.investigation.rules import terms_of
 from ares_core.ledger.state import State
@@ -34,7 +34,7 @@ from ares_core.records import AUTO, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 from ares_executor.agents.contract import INTERRUPTED, Question, Reply
-from ares_executor.agents.port import Port, answered, bounds_of
+from ares_executor.agents.port import Port, answered, bounds_of, task_text
 from ares_executor.looping import proposing
 from ares_executor.looping.checkouts import Source, Sources
 from ares_executor.looping.gate import loop_gate
@@ -85,7 +85,7 @@ class Runner:
         self._threads = ThreadPoolExecutor(int(PARALLEL.highest or 1))
         self._turns: dict[int, Future[tuple[Reply, ChangeProposed | IterationJudged]]] = {}
         self._finish: Finish | None = None
-        self._dead_ends = briefs.dead_ends(session.state, of_the_loop=False)
+        self._notes = briefs.notes_of(session.state)
         self._port = proposer_of(session)
 
     def run(self) -> Finish:
@@ -145,8 +145,10 @@ class Runner:
                 self._enter(step)
             case Measure():
                 self._measure(step)
-            case Finish():
-                self._finish = step
+            case Finish(status, cause, attempt):
+                errors = (attempt and record_of(self._session, attempt).stderr_tail) or ""
+                last = one_line(errors.strip().rpartition("\n")[2], 300)
+                self._finish = Finish(status, f"{cause} {last}".strip())
             case _:
                 assert_never(step)
 
@@ -160,7 +162,7 @@ class Runner:
         if agent_named(state, contract.proposer) != agent:
             raise Refusal("agent_changed", "The proposer was changed.", "Run the loop again.")
         sources, iteration = self._sources(step.parent.commit), state[Loop].iterations + 1
-        brief = briefs.brief(state, step.parent, self._task(), self._dead_ends, self._stderr_of)
+        brief = briefs.brief(state, step.parent, task_text(session), self._notes, self._stderr_of)
         prompt = f"{brief}\n\n{proposing.instructions(self._port, sources, contract)}\n"
         digest = session.blobs.stage(prompt.encode())
 
@@ -232,12 +234,6 @@ class Runner:
             file.path: Source(file, blobs.path(file.sha256))
             for file in blobs.read_tree(snapshot.sha256)
         }
-
-    def _task(self) -> str:
-        sealed = (file for file in self._session.state[Design].task if file.path == "task.md")
-        return "".join(
-            self._session.blobs.read(file.sha256).decode(errors="replace") for file in sealed
-        )
 
     def _stderr_of(self, attempt: str) -> str:
         """What the evaluator wrote could give its data away."""

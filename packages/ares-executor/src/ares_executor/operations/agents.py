@@ -13,7 +13,10 @@ from ares_executor.session import Session
 
 
 def set_agent(session: Session, command: SetAgent) -> Agent:
-    agent = defined_by(command)
+    return define(session, defined_by(command))
+
+
+def define(session: Session, agent: Agent) -> Agent:
     session.commit(
         lambda state: [AgentSet(agent=agent)] * (state[Agents].defined.get(agent.name) != agent)
     )

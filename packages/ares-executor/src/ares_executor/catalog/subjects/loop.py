@@ -8,6 +8,20 @@ SECTION = Section(
     groups={"loop": "Let an agent propose changes, and keep only the real gains."},
     operations=(
         Operation(
+            "optimize",
+            "Improve the number that a benchmark prints, and confirm the gain on reserved seeds.",
+            "ares_core.loop.optimizing:Optimize",
+            "ares_executor.operations.optimizing:optimize",
+            example='. --benchmark "python bench.py" --direction min --goal "Parse faster" '
+            "--edit src --proposer claude --iterations 40 --yes",
+            writes=True,
+            reaches_out=True,
+            judges=True,
+            needs_study=False,
+            # Like `agent set`, it chooses which program runs on this machine.
+            tool=None,
+        ),
+        Operation(
             "loop set",
             "Set the loop's contract: its goal, proposer, editable paths and budget.",
             "ares_core.loop.commands:SetLoop",

@@ -1,5 +1,20 @@
 from ares_executor.catalog.declarations import Operation, Section
 
+
+def _consultation(name: str, summary: str, command: str, handler: str) -> Operation:
+    return Operation(
+        name,
+        summary,
+        f"ares_core.authoring.commands:{command}",
+        f"ares_executor.operations.authoring:{handler}",
+        example="study --agent claude",
+        writes=True,
+        reaches_out=True,
+        judges=True,
+        fixed_over_mcp={"detach": True},
+    )
+
+
 SECTION = Section(
     title="Models",
     order=66,
@@ -31,6 +46,30 @@ SECTION = Section(
             "ares_executor.operations.agents:transcript",
             example="study 1",
         ),
+        _consultation(
+            "lit triage",
+            "Have a model screen the unscreened papers against the scope.",
+            "TriagePapers",
+            "triage",
+        ),
+        _consultation(
+            "idea propose",
+            "Have a model propose ideas from the scope, the cards and the dead ends.",
+            "ProposeIdeas",
+            "propose_ideas",
+        ),
+        _consultation(
+            "paper write",
+            "Have a model revise the manuscript until a revision passes the check.",
+            "WritePaper",
+            "write_paper",
+        ),
+        _consultation(
+            "review run",
+            "Have a model review the current build under a rubric.",
+            "RunReview",
+            "run_review",
+        ),
     ),
-    modules=("ares_core.agents.events", "ares_core.agents.state"),
+    modules=("ares_core.agents.events", "ares_core.agents.state", "ares_core.authoring.events"),
 )

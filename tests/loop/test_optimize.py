@@ -1,0 +1,99 @@
+"""`ares optimize` and the examples, through the installed command."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ares_core.loop.optimizing import EVALUATOR
+from support.lab import ARES, Lab, ares
+from support.loops import isolation
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def optimize(tmp_path):
+    lab = Lab(tmp_path)
+    (lab.repo / "cost").write_text("100\n")
+    lab.commit('echo "warming up"; echo "time: $(cat cost) ms"\n')
+    (tmp_path / "halve.sh").write_text("echo $(($(cat cost) / 2)) > cost\n")
+
+    def run(*more):
+        options = {"benchmark": "sh candidate.sh", "direction": "min", "goal": "Cost less"}
+        options |= {"edit": "cost", "proposer": "sh halve.sh", "iterations": 2, "study": "out"}
+        words = [word for name, value in options.items() for word in (f"--{name}", value)]
+        done = ares(
+            "optimize", "repo", *words, "--isolation", isolation(), "--json", *more, cwd=tmp_path
+        )
+        return json.loads(done.stdout)
+
+    return run
+
+
+def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
+    answer = optimize("--yes")
+
+    assert (answer["status"], len(answer["kept"])) == ("BUDGET_EXHAUSTED", 2)
+    assert (answer["verdict"], answer["final"]["delta"]) == (
+        "qualified (untested), self-reported",
+        75,
+    )
+    assert answer["branch"].startswith("ares/")
+    assert optimize("--yes")["final"] == answer["final"]
+    ares("paper", "draft", tmp_path / "out")
+    paper = json.loads(ares("paper", "check", tmp_path / "out", "--json").stdout)
+    assert "self-reported)" in paper["rendered"]
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"), [((), "This would ask"), (("--yes", "--edit", "*.sh"), "runs candidate.sh")]
+)
+def test_nothing_is_made_without_approval_or_with_an_editable_benchmark(
+    optimize, tmp_path, more, cause
+):
+    assert cause in optimize(*more)["issues"][0]["message"]
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("printed", "score"),
+    [
+        ("3 runs\nf1: 0.93\r\n\n", 0.93),
+        ('{"loss": -1.5e-3}', -0.0015),
+        ("took 12ms", 12),
+        ("0.9 on 10 runs", None),
+        ("1,234", None),
+        ("nan", None),
+        ("", None),
+    ],
+)
+def test_the_score_is_the_one_number_of_the_last_line(tmp_path, printed, score):
+    (tmp_path / "printed").write_text(printed)
+    variables = {"PATH": os.environ["PATH"], "ARES_CANDIDATE": tmp_path, "ARES_RESULT": tmp_path}
+
+    done = subprocess.run(["sh", "-c", EVALUATOR], env=variables, capture_output=True)
+
+    found = (
+        None if done.returncode else json.loads((tmp_path / "metrics.json").read_text())["score"]
+    )
+    assert found == score
+
+
+@pytest.mark.parametrize(
+    ("example", "expected"),
+    [
+        ("circles", {2: "guard-broken", 3: "kept"}),
+        ("digits", {3: "crashed", 4: "forbidden", 5: "kept"}),
+    ],
+)
+def test_an_example_runs_as_its_readme_says(tmp_path, example, expected):
+    variables = os.environ | {"PATH": f"{Path(ARES).parent}:{os.environ['PATH']}"}
+    setup = ["sh", EXAMPLES / example / "setup.sh", "study", isolation()]
+    subprocess.run(setup, cwd=tmp_path, env=variables, check=True, capture_output=True)
+
+    rows = json.loads(ares("loop", "run", "study", "--json", cwd=tmp_path).stdout)["iterations"]
+
+    assert {at: rows[at - 1]["outcome"] for at in expected} == expected
