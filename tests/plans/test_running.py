@@ -11,10 +11,14 @@ from ares_core.gates.commands import ListGates
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.plan.commands import ControlPlan, RunPlan, ShowPlan
 from ares_core.plan.definition import HubSpec
+from ares_core.plan.document import NodeInput
+from ares_core.plan.references import Reference
 from ares_core.refusal import Refusal
 from ares_executor import Study
 from ares_executor.plans import controller
+from ares_executor.plans.checking import check_reference
 from ares_executor.plans.hub import observe_hub
+from ares_executor.plans.steps import step_operations
 from support.lab import ARES, Lab, answering, eventually, files_in
 from support.plans import gate, idea, plan_of, step, task
 
@@ -77,6 +81,22 @@ def test_a_bad_plan_is_refused_with_its_place_and_changes_nothing(tmp_path, node
 
     assert fault in str(refused.value)
     assert files_in(lab.root) == before
+
+
+def test_a_path_is_checked_against_the_answer_of_any_step():
+    for command in step_operations():
+        source = NodeInput(id="a", kind="step", command=command)
+        with pytest.raises(Refusal, match="has no `nonsense`"):
+            check_reference(Reference("a", "nonsense"), source, "args")
+
+
+def test_the_graph_shows_forks_and_joins(tmp_path):
+    lab = Lab(tmp_path)
+    lab.send(plan_of(step("a"), step("b", "a"), task("t", "a"), gate("g", "b", "t")))
+
+    rows = lab.ares("plan", "show").stdout.splitlines()[2:6]
+
+    assert [row[:6] for row in rows] == ["●    a", "├─●  b", "■ │  t", "◆─╯  g"]
 
 
 def test_a_control_is_decided_once_and_only_for_the_revision_seen(tmp_path):

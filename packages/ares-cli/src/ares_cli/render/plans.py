@@ -90,20 +90,21 @@ def _advice(view: PlanView) -> Iterator[str]:
 
 
 def _next_commands(view: PlanView) -> Iterator[str]:
-    def control(action: str, id: str) -> str:
+    def control(action: str, suffix: str = "") -> str:
+        id = view.unused_command_id + suffix
         return f"ares plan control {action} --command-id {id} --expected-revision {view.revision}"
 
-    for node in view.nodes:
+    for index, node in enumerate(view.nodes):
         if node.gate and node.gate.state == "pending" and node.status == "pending":
             yield f"ares gate approve {quote(node.gate.gate)}"
         elif node.id in view.attention and node.status != "pending":
-            yield control(f"retry {quote(node.id)}", "ID")
+            yield control(f"retry {quote(node.id)}", f"-{index}")
     if any(node.kind == "task" and node.status == "ready" for node in view.nodes):
         yield "ares task claim"
     if view.state != "done" and view.controller == "none":
         yield "ares run --resume"
     elif view.state == "paused":
-        yield control("resume", "ID")
+        yield control("resume")
 
 
 def _graph(nodes: Sequence[NodeView]) -> list[str] | None:

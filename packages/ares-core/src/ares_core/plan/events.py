@@ -3,6 +3,7 @@ from typing import Any, Literal
 
 from ares_core.plan.definition import Definition
 from ares_core.records import Event, Record
+from ares_core.refusal import listing
 
 Action = Literal["pause", "resume", "retry", "cancel", "skip"]
 Observed = Literal["dispatched", "done", "failed", "cancelled", "uncertain"]
@@ -95,9 +96,10 @@ class NodeObserved(NodeEvent, frozen=True, kw_only=True):
     hub_project: str | None = None
 
     def describe(self) -> str:
+        if self.attempts:
+            return f"{self.node} queued {listing((id[:8] for id in self.attempts), 4)}"
         status = "waits" if self.status == "dispatched" else self.status
-        detail = self.reason or " ".join(id[:8] for id in self.attempts[:4])
-        return f"{self.node} {status}" + (f": {detail}" if detail else "")
+        return f"{self.node} {status}" + (f": {self.reason}" if self.reason else "")
 
     def blobs(self) -> Iterable[str]:
         return (self.answer,) if self.answer else ()

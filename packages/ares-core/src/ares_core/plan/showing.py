@@ -42,6 +42,7 @@ def plan_view(state: State, on_disk: str | None, controller: dict[str, Any] | st
         attention=tuple(node.id for node in nodes if _needs_attention(plan, node)),
         blocked=is_blocked(state),
         controller=controller,
+        unused_command_id=plan.unused_command_id,
         hub_project=plan.hub_project,
         edit=edit,
     )

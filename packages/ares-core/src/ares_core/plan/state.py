@@ -8,6 +8,7 @@ dispatched: it is `done` exactly while its approval holds, so this projection fo
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any, Literal
 
 import msgspec
@@ -78,6 +79,12 @@ class Plan(Projection):
         if 0 < self.nodes.count("done", "skipped") == len(self.nodes.by_id):
             return "done"
         return "running" if self.running else "paused"
+
+    @property
+    def unused_command_id(self) -> str:
+        """For advice that can be pasted: an id that was used would only repeat its receipt."""
+        ids = (f"control-{number}" for number in count(len(self.receipts) + 1))
+        return next(id for id in ids if id not in self.receipts)
 
     def require(self) -> Definition:
         if self.definition is None:

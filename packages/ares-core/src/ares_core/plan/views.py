@@ -51,6 +51,7 @@ class PlanView(Result, frozen=True, kw_only=True):
     """Whether nothing else can move either."""
     controller: dict[str, Any] | str
     """The owner of `ares run`, or "none"."""
+    unused_command_id: str
     hub_project: str | None = None
     edit: Change | None = None
     """A hand edit of plan.json that is not recorded."""

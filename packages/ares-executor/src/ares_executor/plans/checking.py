@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 import attrs
-import msgspec.inspect as types
+from msgspec import inspect
 
 from ares_core.inputs.fields import Invalid
 from ares_core.inputs.structuring import structure
@@ -32,7 +33,7 @@ def check_against_catalog(plan: PlanInput, root: Path) -> None:
             _check_criterion(criterion, f"nodes[{index}].acceptance[{at}]")
     for index, node in enumerate(plan.nodes):
         for place, reference in references_in(node.args or {}, f"nodes[{index}].args"):
-            _check_reference(reference, nodes[reference.node], place)
+            check_reference(reference, nodes[reference.node], place)
 
 
 def _check_step(command: str, args: dict[str, Any], node: str, root: Path) -> None:
@@ -52,7 +53,7 @@ def _check_alone(argument: Argument, value: Any, place: str) -> None:
     structure({argument.key: value}, attrs.make_class("Argument", {of.name: field}), place)
 
 
-def _check_reference(reference: Reference, source: NodeInput, place: str) -> None:
+def check_reference(reference: Reference, source: NodeInput, place: str) -> None:
     if source.kind == "task":
         _require_path(_TaskOutput, reference.path, place, f"the task {source.id}")
     elif source.command and reference.path.split(".")[0] not in OUTPUT_KEYS:
@@ -75,13 +76,16 @@ def _check_criterion(criterion: CriterionInput, place: str) -> None:
 
 
 def _require_path(annotation: Any, path: str, place: str, owner: str) -> None:
-    shapes: Sequence[types.Type] = [types.type_info(annotation)]
+    choices = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
+    shapes: Sequence[inspect.Type] = inspect.multi_type_info(choices)
     for key in path.split("."):
         arms = [arm for each in shapes for arm in getattr(each, "types", [each])]
-        if any(isinstance(arm, types.AnyType | types.DictType | types.TupleType) for arm in arms):
+        if any(
+            isinstance(arm, inspect.AnyType | inspect.DictType | inspect.TupleType) for arm in arms
+        ):
             return
         fields = [field for arm in arms for field in getattr(arm, "fields", ())]
-        lists = [arm for arm in arms if isinstance(arm, types.CollectionType)]
+        lists = [arm for arm in arms if isinstance(arm, inspect.CollectionType)]
         shapes = [field.type for field in fields if field.encode_name == key]
         shapes += [arm.item_type for arm in lists if key.isdecimal()]
         if not shapes:

@@ -32,7 +32,7 @@ class Narrator:
         state = self._session.state
         plan = state[Plan]
         if plan.phase == "paused":
-            resume = f"resume --command-id resume-{len(plan.receipts) + 1}"
+            resume = f"resume --command-id {plan.unused_command_id}"
             return [
                 f"Paused. {plan.pause.reason + ' ' if plan.pause else ''}To go on, run "
                 f"`ares plan control {resume} --expected-revision {plan.revision}`."

@@ -21,11 +21,12 @@ _ABOVE_PLANS = ("gate", "autonomy", "plan", "task")
 
 @cache
 def step_operations() -> dict[str, Operation]:
-    """Whatever an agent can ask of a study. The commands that never return are not among them."""
+    """What an agent can ask over MCP, short of setting up things outside the study."""
     return {
         name.replace(" ", "."): operation
         for name, operation in catalog.operations().items()
-        if operation.needs_study and operation.tool_name and name.split()[0] not in _ABOVE_PLANS
+        if operation.tool_name and name.split()[0] not in _ABOVE_PLANS
+        if operation.needs_study or not operation.writes
     }
 
 
