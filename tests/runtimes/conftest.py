@@ -1,14 +1,15 @@
 """Every machine and runtime pair. Each is a function that returns an executor and an image."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from ares_core.design.commands import SetExecutor
 from support.images import busybox_image, busybox_sif
-from support.lab import EVALUATOR, Lab
+from support.lab import EVALUATOR, Lab, eventually
 from support.programs import need_sandbox
-from support.servers import APPTAINER, open_folder, started_slurm, started_sshd
+from support.servers import ACCOUNT, APPTAINER, open_folder, started_slurm, started_sshd
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +21,7 @@ def cluster():
 @pytest.fixture
 def slurm(cluster, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", str(cluster.config))
+    eventually(lambda: not cluster.jobs("running"))  # An earlier test's last job may be leaving.
     return cluster
 
 
@@ -82,6 +84,16 @@ def batch_apptainer(request):
     return executor | {"runtime": "slurm"}, image
 
 
+def apptainer_workdir(folder):
+    """It has no shell signs, which are refused, and shares unpacked images with other tests."""
+    workdir, images = folder / "my work %j", folder.with_name("images")
+    for each in (workdir, images):
+        each.mkdir(0o700, exist_ok=True)
+        shutil.chown(each, ACCOUNT, ACCOUNT)
+    (workdir / "images").symlink_to(images)
+    return workdir
+
+
 SANDBOXED = {
     "local-docker": (local, docker),
     "local-process": (local, process),
@@ -103,8 +115,8 @@ def lab_on(request, tmp_path):
         machine, runtime = (PAIRS | _RARER)[pair]
         settings, image = runtime(request)
         settings |= machine(request, settings["runtime"]) | dict(executor)
-        if "image_file" in settings:  # Apptainer is refused a path with a shell's signs.
-            settings["workdir"] = settings["workdir"].with_name("my work %j")
+        if "image_file" in settings:
+            settings["workdir"] = apptainer_workdir(settings["workdir"].parent)
         pinned = {"image": image} if image else {}
         protocol["candidate"] = pinned | {"command": ["sh", "candidate.sh"]} | dict(candidate)
         protocol["evaluator"] = pinned | {"command": ["sh", "evaluate.sh"]}
