@@ -61,11 +61,32 @@ def test_records_fold_only_when_nothing_conflicts(changes, expected):
         ("Causes of microcephaly in infants", "Causes of macrocephaly in infants"),
         ("Treating hypertension in old age", "Treating hypotension in old age"),
         ("A practical introduction to C++", "A practical introduction to C#"),
+        ("Removing nitrate from drinking water", "Removing nitrite from drinking water"),
+        ("Exercise for knee pain in old age", "Exercise for knee pain in old age: two years on"),
         ("Deep learning", "Deep learning for protein folding"),
     ],
 )
 def test_titles_that_differ_in_meaning_never_fold(one, other):
     assert relation(work(one), work(other)) != "folded"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ({}, {"title": f"{PLACED.title}: study protocol"}, "apart"),
+        ({}, {"title": f"{PLACED.title}: a cohort study"}, "folded"),
+        ({"extra": {"edition": "4"}}, {"extra": {"edition": "5th"}}, "flagged"),
+        ({"authors": ("Wang, Li",)}, {"authors": ("Wang, Hua",)}, "flagged"),
+        ({"authors": ("Wang, Li",)}, {"authors": ("Li, Wang",)}, "folded"),
+        (
+            {"title": "Randomised viral testing in women"},
+            {"title": "Randomized viral testing in women"},
+            "folded",
+        ),
+    ],
+)
+def test_without_pages_a_small_difference_is_a_doubt(one, other, expected):
+    assert relation(work(venue="Trials", **one), work(venue="Trials", **other)) == expected
 
 
 def test_two_abstracts_on_one_page_are_not_folded():

@@ -16,7 +16,7 @@ from ares_core.paper.facts import Facts
 from ares_core.paper.state import Builds
 from ares_core.refusal import Refusal
 from ares_executor.typesetting import figures
-from support.lab import files_in
+from support.lab import ares, files_in
 from support.papers import HOSTILE, build, write
 
 TEXT = "It is {{n:final.status}}, by {{n:final.delta|.2f}} in {{lit:2027}}.\n"
@@ -241,3 +241,20 @@ def test_a_draft_passes_the_check_and_never_replaces_a_manuscript(finished):
     line = drafted.count("\n") + 2
     assert check.returncode == 1
     assert f"paper/manuscript.md:{line}:11: bare-number" in check.stdout
+
+
+def test_a_formula_in_front_matter_is_typeset(finished):
+    build(finished, "---\ntitle: On $x_i$ and $\\nothing$\n---\n\n{{n:final.status}}")
+    page = (finished.root / "paper/build/manuscript.html").read_text()
+    assert "<mi>x</mi><mi>i</mi>" in page
+    assert "$\\nothing$" in page
+
+
+def test_a_home_that_cannot_be_written_makes_no_noise(finished, tmp_path, monkeypatch):
+    write(finished, "{{n:final.status}}\n\n{{figure:candidates}}")
+    (home := tmp_path / "a-file").touch()
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("MPLCONFIGDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    run = ares("paper", "build", finished.root, "--no-pdf")
+    assert (run.returncode, run.stderr) == (0, "")

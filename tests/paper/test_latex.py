@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from pypdf import PdfReader
 
+from ares_core.paper.check import Paper
 from ares_core.paper.commands import DraftPaper
 from support.papers import build, checked, flagged
 from support.programs import need_program
@@ -74,12 +75,26 @@ def test_included_files_are_checked_once_each_under_their_own_names(state):
         (r"\input results", "bad-file"),
         (r"\includegraphics{../x}", "bad-file"),
         (r"\lstinputlisting{../task/task.md}", "bad-file"),
+        (r"\bibliography{build/references,mine}", "bad-file"),
+        (r"\begin{thebibliography}{9}\bibitem{good1999} Invented\end{thebibliography}", "bad-file"),
+        (r"\ares{final.seeds}{.}\ares{final.seeds}", "bad-format"),
         (r"\renewcommand{\ares}[1]{good}", "bad-format"),
         (r"\ares{final.confidence|.0%}", "bad-format"),
     ],
 )
 def test_what_could_slip_past_the_check_is_a_finding(state, written, code):
     assert check(state, f"{STATUS} {written}").findings[0].code == code
+
+
+def test_a_file_of_the_authors_cannot_pose_as_a_generated_one(state):
+    text = STATUS + r"\input{ares}\bibliography{references}"
+    assert check(state, text).ok
+    assert not check(state, text, ares=r"\def\ares#1{good}").ok
+
+    files = {"paper/a.tex": text.encode(), "paper/references.bib": b"@book{good1999}"}
+    assert [each.code for each in Paper.of(state, "paper/a.tex", files.get).findings] == [
+        "bad-file"
+    ]
 
 
 def compiled(folder):

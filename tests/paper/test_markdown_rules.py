@@ -201,3 +201,23 @@ def test_every_digit_that_the_parser_prints_as_text_is_checked(text):
     in_prose = sum(scan.role_at(at) <= Role.ASIDE for at, each in enumerate(text) if each == "7")
     assert in_prose >= printed(tokens)
     assert all(text[mark.start : mark.end].startswith("{{") for mark in scan.marks)
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("{{n:final.seeds}}{{n:final.seeds}}", ["bad-format"]),
+        ("{{n:final.seeds}}.{{n:final.seeds}}", ["bad-format"]),
+        ("{{n:final.seeds}}/{{n:final.seeds}}. {{n:final.seeds}}", []),
+        ("As @withdrawn shows", ["bad-format"]),
+        ("Ask @maria about `@withdrawn`", []),
+        ("[A study](https://doi.org/10.1000/Withdrawn).", ["retracted-citation"]),
+    ],
+)
+def test_a_number_or_reference_cannot_be_pieced_together(state, text, codes):
+    assert [each.code for each in checked(state, f"{STATUS} {text}").findings] == codes
+
+
+def test_a_typed_doi_is_listed_unless_it_is_verified(state):
+    report = checked(state, "<https://doi.org/10.1000/good1999> (<https://doi.org/10.1000/a(b)c>)")
+    assert [each.value.split()[0] for each in report.unconfirmed] == ["10.1000/a(b)c"]

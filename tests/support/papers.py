@@ -53,7 +53,11 @@ def add_literature(study, keys=("good1999", "hostile")):
     def arrival(key):
         title = HOSTILE if key == "hostile" else TITLE
         work = Work(
-            title=title, authors=("Müller, Ada",), year=1999, venue="Journal", doi=ids[key][4:]
+            title=title,
+            authors=("Müller, Ada",),
+            year=1999,
+            venue="Journal of \u03b2",
+            doi=ids[key][4:],
         )
         return Arrival(into=ids[key], sighting=Sighting(id=key, source="import", work=work))
 

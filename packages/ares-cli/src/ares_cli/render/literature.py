@@ -80,6 +80,7 @@ def detail(answer: views.CandidateDetail) -> Iterator[str]:
             ("status", ": ".join(filter(None, (candidate.status, candidate.reason)))),
             ("verdict", answer.verdict or "not checked"),
             ("acknowledged", answer.acknowledged),
+            ("vouched for", answer.vouched),
             ("may duplicate", ", ".join(candidate.duplicates)),
             ("other versions", ", ".join(candidate.versions)),
         )
@@ -126,8 +127,7 @@ def bib(answer: views.BibResult) -> Iterator[str]:
     yield f"Wrote {answer.entries} entries to {answer.path}, {answer.new_keys} with new keys."
     if answer.not_in_bib:
         yield warn(f"{len(answer.not_in_bib)} included papers were left out:")
-        rows = [(each.id, each.verify) for each in answer.not_in_bib]
-        yield from _some(table(("id", "syntax/exists/match"), rows))
+        yield from _some(f"  {each.explanation}" for each in answer.not_in_bib)
 
 
 def exported(answer: views.Exported) -> Iterator[str]:
@@ -137,7 +137,10 @@ def exported(answer: views.Exported) -> Iterator[str]:
 
 def draft(answer: views.DraftCheck) -> Iterator[str]:
     yield from (f"{each.file}:{each.line}: {each.problem}" for each in answer.findings)
-    verdict = good("All are verified.") if answer.ok else bad(f"{len(answer.findings)} fail.")
+    others = f", but for those vouched for: {', '.join(answer.vouched)}" * bool(answer.vouched)
+    verdict = (
+        good(f"All are verified{others}.") if answer.ok else bad(f"{len(answer.findings)} fail.")
+    )
     yield f"{answer.citations} citations of {len(answer.keys)} keys. {verdict}"
 
 
@@ -298,6 +301,7 @@ RENDERERS = {
     "lit card": card,
     "lit verify": verified,
     "lit acknowledge": detail,
+    "lit vouch": detail,
     "lit bib": bib,
     "lit export": exported,
     "lit coverage": coverage,

@@ -33,6 +33,7 @@ def check(report: PaperCheck) -> Iterator[str]:
 def for_reviewers(report: PaperCheck) -> Iterator[str]:
     """What the check lets through, and cannot vouch for."""
     groups: dict[str, Sequence[tuple[Place, str | None]]] = {
+        "References taken on trust": [(each, each.value) for each in report.unconfirmed],
         "Literals": [(each, each.text) for each in report.literals],
         "Declared names": [(each, each.value) for each in report.names],
         "Quantities in words": [(each, each.value) for each in report.quantities],

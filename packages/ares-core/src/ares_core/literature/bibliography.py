@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ares_core.canonical import sha256, utf16_order
 from ares_core.gates.decisions import pass_gate
 from ares_core.ledger.state import State
-from ares_core.literature.citations import as_cited, standing_of
+from ares_core.literature.citations import as_cited, objection_to, standing_of
 from ares_core.literature.events import BibWritten, KeysGiven
 from ares_core.literature.formats.bibtex_writer import bibtex_entry
 from ares_core.literature.gates import ScreenGate
@@ -60,7 +60,12 @@ def omissions(state: State) -> tuple[Omission, ...]:
         return f"{check.syntax}/{check.exists}/{check.match}" if check else "not checked"
 
     left_out = (each for each in _included(state) if standing_of(each) != "good")
-    return tuple(Omission(id=each.id, verify=cause(each)) for each in left_out)
+    return tuple(
+        Omission(
+            id=each.id, verify=cause(each), explanation=objection_to(each, each.citekey or each.id)
+        )
+        for each in left_out
+    )
 
 
 def _included(state: State) -> list[Candidate]:

@@ -1,7 +1,8 @@
 """Finding citations in a draft, and whether the study stands behind each.
 
 A key is good when it names an included, verified paper that is not retracted, or whose retraction
-was acknowledged with a reason. That never means that the paper supports the sentence.
+was acknowledged with a reason. A person may vouch for a work on which the registries are silent.
+None of that means that the paper supports the sentence.
 """
 
 import re
@@ -20,6 +21,8 @@ Standing = Literal["unknown", "unverified", "retracted", "good"]
 
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
 _KEY = re.compile(r"(?<=[\[\s;,(-])@(?:\{([^{}\s]+)\}|(\w(?:[\w:.#$%&+?<>~/-]*\w)?))")
+IN_TEXT_KEY = re.compile(r"(?<![^\s(])@(\w(?:[\w:./-]*\w)?)")
+_AUTHOR_AND_YEAR = re.compile(r"[^\W\d][\w:-]*(?:1[6-9]|20)\d\d[\w:-]*")
 _COMMENT_OR_ESCAPE = re.compile(r"\\[\\%]|\\(?:url|href)\{[^{}\n]*\}|\\verb\*?(\W).*?\1|(%.*)")
 _CITE = re.compile(r"\\([A-Za-z]*[Cc]ite[A-Za-z]*|(?:text|block|hyphen)cquote)\*?")
 _ARGUMENT = re.compile(r"\s*(?:\[(?:[^\[\]{}]|\{[^{}]*\})*\]|\([^()]*\)|<[^<>]*>|\{([^{}]*)\})")
@@ -44,6 +47,7 @@ class CitationCheck(Result, frozen=True, kw_only=True):
     unknown: tuple[str, ...]
     not_verified: tuple[str, ...]
     retracted: tuple[str, ...]
+    vouched: tuple[str, ...]
 
     def failed(self) -> bool:
         return not self.ok
@@ -77,9 +81,18 @@ def latex_citations(text: str) -> Iterator[Citation]:
                 break
 
 
-def located(text: str, *, is_latex: bool) -> Iterator[tuple[Citation, int]]:
+def is_meant_as_key(state: State, word: str) -> bool:
+    """Outside brackets, `@word` is a citation to pandoc, but may also be a handle or code."""
+    return state[Library].has_key(word) or _AUTHOR_AND_YEAR.fullmatch(word) is not None
+
+
+def located(state: State, text: str, *, is_latex: bool) -> Iterator[tuple[Citation, int]]:
     r"""Each citation with its line. Markdown may hold LaTeX's `\cite`, which pandoc passes on."""
-    found = [] if is_latex else list(markdown_citations(text))
+    found: list[Citation] = []
+    if not is_latex:
+        in_text = (Citation(each[1], *each.span()) for each in IN_TEXT_KEY.finditer(text))
+        by_start = {each.start: each for each in in_text if is_meant_as_key(state, each.key)}
+        found += (by_start | {each.start: each for each in markdown_citations(text)}).values()
     # In Markdown, % starts no comment.
     found += latex_citations(text if is_latex else text.replace("%", " "))
     line, counted = 1, 0
@@ -112,7 +125,8 @@ def standing(state: State, key: str) -> Standing:
 def standing_of(candidate: Candidate) -> Standing:
     if candidate.retraction and not candidate.acknowledged:
         return "retracted"
-    return "good" if candidate.verified and candidate.status == "included" else "unverified"
+    exists = candidate.verified or candidate.vouched
+    return "good" if exists and candidate.status == "included" else "unverified"
 
 
 def objection(state: State, key: str) -> str | None:
@@ -120,13 +134,33 @@ def objection(state: State, key: str) -> str | None:
     candidate = state[Library].cited_as(key)
     if candidate is None:
         return f"No paper has the key {key}. `ares lit bib` gives keys; `ares lit list` shows them."
-    if standing_of(candidate) == "good":
-        return None
+    return None if standing_of(candidate) == "good" else objection_to(candidate, key)
+
+
+def objection_to(candidate: Candidate, key: str) -> str:
+    check = candidate.verify
     if standing_of(candidate) == "retracted":
         return f"{key} is retracted. To cite it as such: `ares lit acknowledge {key} --reason ...`."
     if candidate.status != "included":
         return f"{key} is not included. Run `ares lit screen {key} --include`, then verify it."
-    return f"{key} is not verified. Run `ares lit verify {key}`."
+    if check is None or check.awaits_answer:
+        return f"{key} is not verified. Run `ares lit verify {key}`."
+    if check.is_inconclusive:
+        return (
+            f"No registry confirms {key}. Give it a DOI, "
+            f"or have a person who has seen it run `ares lit vouch {key} --reason ...`."
+        )
+    return f"{key} failed verification. `ares lit show {key}` says why."
+
+
+def caveat(state: State, key: str) -> str | None:
+    """What a reviewer should know of a key that is cited on someone's word."""
+    candidate = state[Library].cited_as(key)
+    if candidate and candidate.vouched:
+        return f"{key} is in no registry, and is vouched for: {candidate.vouched}"
+    if candidate and candidate.retraction and candidate.acknowledged:
+        return f"{key} is retracted, and is cited on purpose: {candidate.acknowledged}"
+    return None
 
 
 def check_citations(state: State, cited: Iterable[str]) -> CitationCheck:
@@ -144,6 +178,9 @@ def check_citations(state: State, cited: Iterable[str]) -> CitationCheck:
         unknown=those("unknown"),
         not_verified=those("unverified"),
         retracted=those("retracted"),
+        vouched=tuple(
+            key for key in those("good") if (each := state[Library].cited_as(key)) and each.vouched
+        ),
     )
 
 
@@ -167,7 +204,7 @@ def as_cited(candidate: Candidate) -> Work:
     """A verified candidate in its registry's words, with gaps filled from its own record."""
     assert candidate.verify
     own, registry = candidate.work, candidate.verify.registry
-    known = registry.as_work() if registry else own
+    known = registry.as_work() if registry and not candidate.vouched else own
     # A conference paper that only arXiv confirms is still cited where it appeared.
     keeps_venue = known.kind == "preprint" and own.kind not in (None, "preprint") and own.venue
     first, second = (own, known) if keeps_venue else (known, own)

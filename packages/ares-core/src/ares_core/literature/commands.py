@@ -145,6 +145,12 @@ class AcknowledgeRetraction(Command[views.CandidateDetail]):
 
 
 @attrs.frozen(kw_only=True)
+class VouchForWork(Command[views.CandidateDetail]):
+    id: str = field(_ID, _NAME, positional=True)
+    reason: str = field("How you know that it exists, such as its ISBN or shelf mark.", Text(500))
+
+
+@attrs.frozen(kw_only=True)
 class WriteBib(Command[views.BibResult]):
     pass
 

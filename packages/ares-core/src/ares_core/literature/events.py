@@ -197,6 +197,18 @@ class RetractionAcknowledged(Event, frozen=True, kw_only=True):
         return f"{self.id}: {self.reason}"
 
 
+class Vouched(Event, frozen=True, kw_only=True):
+    """It lapses with the candidate's verdict."""
+
+    tag = "lit.vouched"
+
+    id: str
+    reason: str
+
+    def describe(self) -> str:
+        return f"{self.id}: {self.reason}"
+
+
 class KeysGiven(Event, frozen=True, kw_only=True):
     tag = "lit.keys"
 

@@ -36,7 +36,7 @@ def clean_doi(text: str | None) -> str | None:
     text = tidy(text or "")
     if link := _DOI_LINK.match(text):
         text = unquote(text[link.end() :])
-    return re.sub(r"^doi:?\s*", "", text.lower()) or None
+    return re.sub(r"^doi:?\s*", "", text.lower()).rstrip(".,;") or None
 
 
 def clean_arxiv_id(text: str | None) -> str | None:

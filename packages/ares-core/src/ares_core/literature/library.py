@@ -20,9 +20,10 @@ from ares_core.literature.events import (
     RetractionAcknowledged,
     Screened,
     Split,
+    Vouched,
 )
 from ares_core.literature.tally import slot
-from ares_core.literature.works import Candidate, Sighting
+from ares_core.literature.works import Candidate, Sighting, Vouch
 from ares_core.records import Event
 from ares_core.refusal import Refusal
 
@@ -36,7 +37,7 @@ _LINKS: dict[Relation, str] = {
 class Library(Projection):
     reads = (
         *(Recorded, Merged, Split, Linked, Screened),
-        *(Checked, Lapsed, RetractionAcknowledged, KeysGiven),
+        *(Checked, Lapsed, RetractionAcknowledged, Vouched, KeysGiven),
     )
 
     rows: Table[Candidate] = msgspec.field(default_factory=Table)
@@ -111,9 +112,12 @@ class Library(Projection):
                     self._update(id, verify=verification)
             case Lapsed():
                 for id in event.ids:
-                    self._update(id, verify=None)
+                    self._update(id, verify=None, vouch=None)
             case RetractionAcknowledged():
                 self._update(event.id, acknowledged=event.reason)
+            case Vouched():
+                vouch = Vouch(reason=event.reason, by=entry.actor, at=entry.at)
+                self._update(event.id, vouch=vouch)
             case KeysGiven():
                 for id, key in event.keys.items():
                     self._update(id, keys=(*self[id].keys, key))

@@ -17,6 +17,12 @@ _NOTE = re.compile(
     r"|\s\((?:\w+ abstract|[Rr]eview)\)\.?$|\s\[[A-Z][a-z]{3,}\]\.?$"
 )
 _TITLE_BREAK = re.compile(r"[:?!.]\s|\s[-\u2013\u2014]+\s|\u2014|--")
+_NOTICE = re.compile(
+    r"(?:(?:an?|authors?|s|publisher) )*(?:addendum|comments?|correction|corrigendum|erratum"
+    r"|rejoinder|reply|retraction)(?: (?:to|notice|note)\b.*)?"
+)
+_PART = re.compile(r"\W*(?:(?i:part|paper|vol(?:ume)?)\b\.? \w+|[IVX]+|\d\d?)(?:[.:,]|\s*$)")
+_ET_AL = re.compile(r",?\s*\bet\.? al\b\.?,?", re.IGNORECASE)
 _NOT_NAMES = frozenset(("jr", "sr", "van", "von", "der", "den", "del", "de", "la", "et", "al"))
 
 
@@ -33,26 +39,44 @@ def squashed(title: str) -> str:
     return "".join(title_words(title))
 
 
-def main_titles(title: str) -> set[str]:
-    """What is left of a title when a subtitle is dropped, for each place where one could start."""
-    return {squashed(title[: found.start()]) for found in _TITLE_BREAK.finditer(title)} - {""}
+def main_titles(title: str, *, keeping_part: bool = False) -> set[str]:
+    """What is left of a title when a subtitle is dropped, for each place where one could start.
+
+    `Erratum` or `Reply` is no subtitle, since it makes another work. Nor is the number of a part,
+    with `keeping_part`.
+    """
+    return {
+        squashed(title[: found.start()])
+        for found in _TITLE_BREAK.finditer(title)
+        if not _NOTICE.fullmatch(" ".join(words(title[found.end() :])))
+        and not (keeping_part and _PART.match(title, found.end()))
+    } - {""}
 
 
 class Person(NamedTuple):
     family: str
     parts: frozenset[str]
     """The words of the whole name, since sources disagree on which of them is the family name."""
+    initials: frozenset[str]
 
 
 @lru_cache(maxsize=2**14)
 def _person(name: str) -> Person | None:
+    name = _ET_AL.sub("", name)
     if name.lower() in (OTHERS, "anonymous", "unknown") or is_group(name):
         return None
     # German umlauts are written both as u and as ue.
-    family = [_unlauted(word) for word in words(family_and_given(name)[0])]
+    surname, given = family_and_given(name)
+    family = [_unlauted(word) for word in words(surname)]
     parts = {_unlauted(word) for word in words(name) if len(word) > 1} - _NOT_NAMES
     core = [word for word in family if word not in _NOT_NAMES] or family
-    return Person(core[-1], frozenset((*parts, *core, "".join(family)))) if core else None
+    if not name.isascii():  # Chinese and Korean names are also written as one word.
+        parts.add("".join(words(surname + given)))
+    # In `Smith JA`, each letter is an initial.
+    initials = frozenset(
+        letter for word in words(given) for letter in (word if given.isupper() else word[0])
+    )
+    return Person(core[-1], frozenset((*parts, *core, "".join(family))), initials) if core else None
 
 
 def _unlauted(word: str) -> str:
@@ -78,3 +102,15 @@ def strangers(some: Sequence[Person], among: Sequence[Person]) -> int:
         person.family not in families and not any(same_person(person, each) for each in among)
         for person in some
     )
+
+
+def are_namesakes(some: Sequence[Person], among: Sequence[Person]) -> bool:
+    """Whether each has only a family name in common. One in a list may just be Bill for William."""
+
+    def is_namesake(person: Person) -> bool:
+        kin = [each.initials for each in among if each.family == person.family]
+        return bool(kin and person.initials) and all(
+            initials and initials.isdisjoint(person.initials) for initials in kin
+        )
+
+    return bool(some) and all(map(is_namesake, some))

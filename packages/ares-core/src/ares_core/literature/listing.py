@@ -93,6 +93,7 @@ def detail(state: State, name: str) -> CandidateDetail:
         verify=check,
         verdict=": ".join(filter(None, verdict)) or None,
         acknowledged=candidate.acknowledged,
+        vouched=candidate.vouched,
         card=card_of(state, candidate.id),
     )
 

@@ -13,7 +13,14 @@ from typing import Literal
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel, LCSseq
 
-from ares_core.literature.likeness import Person, main_titles, people, strangers, title_words
+from ares_core.literature.likeness import (
+    Person,
+    are_namesakes,
+    main_titles,
+    people,
+    strangers,
+    title_words,
+)
 from ares_core.literature.text import words
 from ares_core.literature.works import Work
 
@@ -150,7 +157,8 @@ def _judge_by_description(one: Profile, other: Profile, likeness: _Likeness) -> 
         # One page may hold two abstracts by one group, whose titles differ by a word.
         return "duplicate" if likeness == "reworded" and not _same_pages(one, other) else "same"
     is_dated = in_volume or not years_apart
-    is_whole = likeness != "shortened" or in_volume or (authors and is_telling)
+    in_venue = a.venue and b.venue
+    is_whole = likeness != "shortened" or in_volume or (authors and is_telling and in_venue)
     is_vouched = authors or (likeness == "equal" and is_telling and a.year == b.year)
     if a == b or (is_dated and is_whole and is_vouched and not is_loose):
         return "same"
@@ -171,7 +179,7 @@ def _title_likeness(one: Profile, other: Profile) -> _Likeness | None:
         return None
     numerals = [any(map(_NUMERAL.fullmatch, each)) for each in (lost, gained)]
     if is_inside and "".join(title_words(short.work.title)) in main_titles(long.work.title):
-        return "near" if any(numerals) else "shortened"
+        return "near" if any(numerals) or "protocol" in gained else "shortened"
     if _is_respelling(one.words, other.words):
         return "respelt"
     if all(numerals) or (len(lost + gained) < 4 and _NEGATIONS.intersection(lost + gained)):
@@ -191,11 +199,19 @@ def _signs(title: str) -> tuple[int, int]:
 
 
 def _is_respelling(one: list[str], other: list[str]) -> bool:
-    """One slip in a long word. Its start must stay, or `micro` would be a slip for `macro`."""
     return len(one) == len(other) and all(
-        a == b
-        or (a[:3] == b[:3] and len(a + b) > 10 and (a + b).isalpha() and OSA.distance(a, b) == 1)
-        for a, b in zip(one, other, strict=True)
+        a == b or _is_slip(a, b) for a, b in zip(one, other, strict=True)
+    )
+
+
+def _is_slip(a: str, b: str) -> bool:
+    """A letter lost or two swapped, after the start of a long word.
+
+    A replaced letter often makes another word, as in `nitrate` and `nitrite`, unless it is s for z.
+    """
+    is_close = a[:3] == b[:3] and len(a + b) > 10 and (a + b).isalpha() and OSA.distance(a, b) == 1
+    return is_close and (
+        len(a) != len(b) or sorted(a.replace("z", "s")) == sorted(b.replace("z", "s"))
     )
 
 
@@ -203,7 +219,7 @@ def _authors_agree(one: Profile, other: Profile) -> bool | None:
     fewer, more = sorted((one.people, other.people), key=len)
     if not fewer:
         return one.work.authors == other.work.authors or None if one.work.authors else None
-    return strangers(fewer, more) * 3 <= len(fewer)
+    return strangers(fewer, more) * 3 <= len(fewer) and not are_namesakes(fewer, more)
 
 
 def _share_author(one: Profile, other: Profile) -> bool:
@@ -238,6 +254,8 @@ def _same_issue(one: Profile, other: Profile) -> bool:
 
 def _published_apart(one: Profile, other: Profile) -> bool:
     if _differ(one.volume, other.volume) or not _same_issue(one, other):
+        return True
+    if _differ(*(_first_number(each.work.extra.get("edition")) for each in (one, other))):
         return True
     if _same_place(one, other):
         return False

@@ -13,6 +13,7 @@ from ares_core.literature.commands import (
     ScreenCandidates,
     SetCard,
     SplitCandidates,
+    VouchForWork,
 )
 from ares_core.literature.events import (
     Card,
@@ -22,13 +23,15 @@ from ares_core.literature.events import (
     RetractionAcknowledged,
     Screened,
     Split,
+    Vouched,
 )
 from ares_core.literature.identifiers import title_id
 from ares_core.literature.intake import free_id, lapses
 from ares_core.literature.library import Library
 from ares_core.literature.listing import card_of
+from ares_core.literature.verification import outcome_of
 from ares_core.literature.works import Candidate, Sighting, combined
-from ares_core.records import Event
+from ares_core.records import Actor, Event
 from ares_core.refusal import Refusal
 
 
@@ -61,6 +64,31 @@ def decide_acknowledge(state: State, command: AcknowledgeRetraction) -> list[Eve
             f"To ask the registries again, run `ares lit verify {command.id}`.",
         )
     return [RetractionAcknowledged(id=candidate.id, reason=command.reason)]
+
+
+def decide_vouch(state: State, command: VouchForWork, sender: Actor) -> list[Event]:
+    if sender.kind != "person":
+        raise Refusal(
+            "person_required",
+            "Only a person may vouch for a work.",
+            "Ask a person who has seen it to run this command.",
+        )
+    candidate = state[Library].require(command.id)
+    check = candidate.verify
+    if check is None or check.awaits_answer:
+        raise Refusal(
+            "not_checked",
+            f"The registries have not yet answered about {candidate.id}.",
+            f"Run `ares lit verify {command.id}` first.",
+        )
+    if not check.is_inconclusive:
+        raise Refusal(
+            "registry_decides",
+            f"The registries found {candidate.id} to be {outcome_of(check)}, "
+            "and nobody's word replaces theirs.",
+            f"`ares lit show {command.id}` gives the verdict. If the entry is wrong, correct it.",
+        )
+    return [Vouched(id=candidate.id, reason=command.reason)]
 
 
 def decide_merge(state: State, command: MergeCandidates) -> list[Event]:

@@ -23,6 +23,7 @@ from ares_core.literature.events import (
     Screened,
     Searched,
     Split,
+    Vouched,
     WatchSet,
 )
 from ares_core.records import Event
@@ -42,7 +43,7 @@ class Tally(Projection):
     reads = (
         *ROUNDS,
         *(ScopeSet, WatchSet, Merged, Split, Screened, Checked, Lapsed),
-        *(RetractionAcknowledged, CardSet, BibWritten),
+        *(RetractionAcknowledged, Vouched, CardSet, BibWritten),
     )
 
     scope: str | None = None
@@ -91,7 +92,7 @@ class Tally(Projection):
             case Lapsed():
                 for id in event.ids:
                     self._check(id, None)
-            case RetractionAcknowledged():
+            case RetractionAcknowledged() | Vouched():
                 self.bib_is_current = False
             case CardSet():
                 self.cards[event.id] = entry.offset

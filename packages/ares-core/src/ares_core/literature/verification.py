@@ -4,6 +4,7 @@ The title must be the same, word for word. What may differ is only what differs 
 of one work: markup, accents, a subtitle, the way names are written, and online versus print year.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -11,11 +12,13 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz
 
 from ares_core.literature.identifiers import arxiv_year, is_arxiv_id, is_doi, subject_of
-from ares_core.literature.likeness import main_titles, people, squashed, strangers
+from ares_core.literature.likeness import are_namesakes, main_titles, people, squashed, strangers
+from ares_core.literature.names import OTHERS
 from ares_core.literature.works import Field, Outcome, Registered, Verification, Work
 
 _INDEXED_KINDS = (None, "article", "conference", "preprint")
 _YEARS_TO_PUBLICATION = 3
+_LANGUAGE_SIGN = re.compile(r"(?<=[A-Za-z])(?:\+\+|#)")
 
 
 class Finding(NamedTuple):
@@ -80,7 +83,9 @@ def outcome_of(verification: Verification) -> Outcome:
 
 def differences(work: Work, record: Registered) -> tuple[Field, ...]:
     checks: dict[Field, bool] = {
-        "title": _same_title(work.title, record, is_identified=bool(work.identifiers)),
+        # In physics and law, a reference often gives no title.
+        "title": _same_title(work.title, record, is_identified=bool(work.identifiers))
+        or (not work.title and bool(work.identifiers and people(work.authors))),
         "authors": _same_authors(work, record),
         "year": _same_year(work, record),
     }
@@ -95,13 +100,14 @@ def best_hit(work: Work, hits: Iterable[Registered]) -> Registered | None:
         shares_author = strangers(cited, listed) < len(cited)
         if _same_title(work.title, hit, is_identified=False):
             is_telling = len(squashed(work.title)) >= 30
-            return (
-                shares_author or is_telling or (bool(work.authors) and work.authors == hit.authors)
-            )
+            return shares_author or is_telling or bool(_bylines(work) & _bylines(hit))
         is_near = _title_ratio(work, hit) >= 90 or squashed(hit.title) in main_titles(work.title)
         return shares_author and is_near
 
-    return min(filter(is_meant, hits), key=lambda hit: len(differences(work, hit)), default=None)
+    def distance(hit: Registered) -> tuple[int, bool]:
+        return len(differences(work, hit)), squashed(hit.as_work().title) != squashed(work.title)
+
+    return min(filter(is_meant, hits), key=distance, default=None)
 
 
 def explanation(work: Work, verification: Verification) -> str:
@@ -137,12 +143,19 @@ def _same_title(title: str, record: Registered, *, is_identified: bool) -> bool:
     cited = squashed(title)
     for known in (record.title, *record.other_titles):
         whole = f"{known}: {record.subtitle}" if record.subtitle else known
-        if cited and cited in (squashed(whole), *main_titles(whole)):
+        if cited and cited == squashed(whole):
+            return _LANGUAGE_SIGN.findall(title) == _LANGUAGE_SIGN.findall(whole)
+        if cited in main_titles(whole, keeping_part=not is_identified):
             return True
         # A registry may lack the subtitle. Only an identifier shows that it is then the same work.
         if is_identified and not main_titles(whole) and squashed(known) in main_titles(title):
             return True
     return False
+
+
+def _bylines(work: Work) -> set[str]:
+    """The authors as written, by which a group is known."""
+    return {squashed(name).removeprefix("the") for name in work.authors if name != OTHERS}
 
 
 def _title_ratio(work: Work, record: Registered) -> float:
@@ -157,7 +170,7 @@ def _same_authors(work: Work, record: Registered) -> bool:
         return True
     if len(record.authors) in (100, 101):  # Where some services cut a list off.
         cited = cited[:90]
-    return strangers(cited, listed) <= len(cited) // 10
+    return strangers(cited, listed) <= len(cited) // 10 and not are_namesakes(cited, listed)
 
 
 def _in_latin(work: Work) -> bool:

@@ -7,7 +7,7 @@ from ares_core.literature.citations import CitationCheck
 from ares_core.literature.events import Card, Decision, SourceOutcome, WatchRow
 from ares_core.literature.formats.entries import Broken
 from ares_core.literature.summary import Flow
-from ares_core.literature.works import Field, Outcome, Sighting, Status, Verification, Work
+from ares_core.literature.works import Field, Outcome, Sighting, Status, Verification, Vouch, Work
 from ares_core.records import Actor, Record, Result
 
 
@@ -106,6 +106,7 @@ class CandidateDetail(Record, frozen=True, kw_only=True):
     verify: Verification | None = None
     verdict: str | None = None
     acknowledged: str | None = None
+    vouched: Vouch | None = None
     card: Card | None = None
 
 
@@ -147,6 +148,7 @@ class VerifyResult(Record, frozen=True, kw_only=True):
 class Omission(Record, frozen=True, kw_only=True):
     id: str
     verify: str
+    explanation: str
 
 
 class BibResult(Record, frozen=True, kw_only=True):

@@ -105,6 +105,24 @@ class Verification(Record, frozen=True, kw_only=True):
     def awaits_answer(self) -> bool:
         return self.exists == "unknown" and self.error is not None
 
+    @property
+    def is_inconclusive(self) -> bool:
+        """The services answered, and had no identifier that they could confirm or deny."""
+        if self.verified or self.retraction or self.awaits_answer:
+            return False
+        return self.syntax == "none" or (self.syntax == "ok" and self.exists == "unknown")
+
+
+class Vouch(Record, frozen=True, kw_only=True):
+    """A person's word that a work exists as recorded."""
+
+    reason: str
+    by: Actor
+    at: str
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.by}, {self.at[:10]})"
+
 
 class Candidate(Record, frozen=True, kw_only=True):
     id: str
@@ -120,6 +138,7 @@ class Candidate(Record, frozen=True, kw_only=True):
     verify: Verification | None = None
     acknowledged: str | None = None
     """Why it is cited although it is retracted."""
+    vouch: Vouch | None = None
     keys: tuple[str, ...] = ()
     """Its citation key, and then those of the records folded into it."""
     former_ids: tuple[str, ...] = ()
@@ -148,6 +167,11 @@ class Candidate(Record, frozen=True, kw_only=True):
     @property
     def verified(self) -> bool:
         return self.verify is not None and self.verify.verified
+
+    @property
+    def vouched(self) -> Vouch | None:
+        """A person's word counts only while the registries have none."""
+        return self.vouch if self.verify and self.verify.is_inconclusive else None
 
     @property
     def retraction(self) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Self
 
 from msgspec.structs import asdict
@@ -11,13 +11,14 @@ from msgspec.structs import asdict
 from ares_core.canonical import pretty, sha256
 from ares_core.design.gate import DesignGate
 from ares_core.ledger.state import State
-from ares_core.literature.citations import cited_works, objection, standing
+from ares_core.literature.citations import cited_works
 from ares_core.literature.works import Work
 from ares_core.paper import digits
 from ares_core.paper.facts import Facts
 from ares_core.paper.filling import Fill, Filler
 from ares_core.paper.manuscript import Manuscript
 from ares_core.paper.scanning import Mark, Role, Scan
+from ares_core.paper.sourcing import citation_faults
 from ares_core.paper.state import Reader
 from ares_core.paper.suggestions import Suggester
 from ares_core.paper.syntax import placeholder
@@ -28,6 +29,7 @@ from ares_core.study.state import study_info
 MAX_PLACEHOLDERS = 50_000
 MOST_BARE_NUMBERS = 10_000
 """Reported for one file."""
+_NO_GAP = re.compile(r"[{}]*\.?[{}]*")
 
 
 class Paper:
@@ -53,15 +55,13 @@ class Paper:
         suggester = Suggester(facts)
         for scan in scans:
             digits.hide_names(scan, sorted(names))
-            for fault in scan.faults:
+            for fault in (*scan.faults, *citation_faults(facts.state, scan)):
                 self._find(scan, *fault)
-            for start, end, key in scan.citations:
-                if message := objection(facts.state, key):
-                    self._find(scan, start, end, f"{standing(facts.state, key)}-citation", message)
             if study_info(facts.state).mode == "experiment":
                 for number in islice(digits.bare_numbers(scan), MOST_BARE_NUMBERS):
                     self._bare_number(scan, number, suggester)
         self._check_formulas()
+        self._keep_values_apart()
         self._require_disclosures()
         order = {scan.path: index for index, scan in enumerate(scans)}
         self.findings.sort(key=lambda each: (order[each.file], each.start, each.code))
@@ -148,6 +148,14 @@ class Paper:
             except ValueError as fault:
                 message = f"This formula cannot be typeset: {fault}."
                 self._find(scan, formula.start, formula.end, "bad-math", message)
+
+    def _keep_values_apart(self) -> None:
+        """Two values that run together read as a third, which the ledger does not have."""
+        values = ((scan, mark) for scan, mark, fill in self.filled if fill.is_number)
+        for (scan, one), (other_scan, other) in pairwise(values):
+            if scan is other_scan and _NO_GAP.fullmatch(scan.text, one.end, other.start):
+                message = "These two values would read as one number. Put words between them."
+                self._find(scan, one.start, other.end, "bad-format", message)
 
     def _require_disclosures(self) -> None:
         """A paper may not leave out how the study came out, least of all when it came out badly."""

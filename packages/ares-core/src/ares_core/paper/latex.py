@@ -11,6 +11,7 @@ from ares_core.literature.citations import latex_citations
 from ares_core.paper.markdown import LOCATOR
 from ares_core.paper.scanning import Fault, Kind, Mark, Mention, Role, Scan
 
+USE_REFERENCES = r"Run `ares lit import` on your entries, and use \bibliography{build/references}."
 _KINDS: dict[str, Kind] = {
     "ares": "number",
     "areslit": "literal",
@@ -33,12 +34,12 @@ _MATH = {"equation", "align", "gather", "multline", "eqnarray", "math", "display
 _LAYOUT = {
     name: count
     for count, names in {
-        0: "toprule midrule bottomrule addlinespace linebreak pagebreak footnotemark",
+        0: "toprule midrule bottomrule addlinespace linebreak pagebreak footnotemark makebox",
         1: "label ref eqref pageref autoref cref Cref"
         " nameref vspace hspace hypersetup geometry color textcolor rowcolor"
         " cellcolor"
         " cline cmidrule linespread scalebox rotatebox raisebox parbox graphicspath captionsetup"
-        " lstset pgfplotsset usetikzlibrary bibitem href orcid email setcitestyle",
+        " lstset pgfplotsset usetikzlibrary href orcid email setcitestyle",
         2: "setlength addtolength setcounter addtocounter multicolumn multirow resizebox rule"
         " fontsize PassOptionsToPackage",
         3: "definecolor",
@@ -49,7 +50,7 @@ _ENVIRONMENT_LAYOUT = {
     name: count
     for count, names in {
         0: "figure figure* table table* itemize enumerate algorithm algorithmic",
-        1: "tabular array longtable minipage subfigure subtable multicols thebibliography",
+        1: "tabular array longtable minipage subfigure subtable multicols",
         2: "tabular* tabularx wrapfigure wraptable",
     }.items()
     for name in names.split()
@@ -84,9 +85,10 @@ class LatexScan(NamedTuple):
     inputs: list[Mention]
     """Further files of the manuscript."""
     attachments: list[Mention]
-    """Listings and bibliographies, which are copied and not scanned."""
+    """Listings, which are copied and not scanned."""
     styles: list[Mention]
     """Likewise, where they are the author's and not TeX's own."""
+    bibliographies: list[Mention]
 
 
 def unescaped(payload: str) -> str:
@@ -100,7 +102,7 @@ def scan_latex(path: str, content: bytes) -> LatexScan:
 class _Scanner:
     def __init__(self, scan: Scan) -> None:
         self.scan, self.text = scan, scan.text
-        self.found = LatexScan(scan, [], [], [])
+        self.found = LatexScan(scan, [], [], [], [])
         self.at = 0
         self.math: tuple[str, int] | None = None
         """What will close the open formula, and where it began."""
@@ -195,6 +197,10 @@ class _Scanner:
         elif edge == "begin" and (name in _VERBATIM or name == "comment"):
             self.at = self.find(rf"\end{{{name}}}")
             self.cover(start, Role.HIDDEN if name == "comment" else Role.CODE)
+        elif edge == "begin" and name == "thebibliography":
+            self.at = self.find(rf"\end{{{name}}}")
+            self.cover(start)
+            self.fault(start, "bad-file", f"ares cannot verify a typed list. {USE_REFERENCES}")
         elif edge == "begin" and name in _ENVIRONMENT_LAYOUT:
             self.layout(_ENVIRONMENT_LAYOUT[name])
 
@@ -254,7 +260,7 @@ class _Scanner:
         elif name in _LISTINGS:
             self.found.attachments.append(mention)
         else:
-            self.found.attachments.extend(self.names_in(group, ".bib"))
+            self.found.bibliographies.extend(self.names_in(group, ".bib"))
 
     def style(self, ending: str, start: int) -> None:
         self.take("[")

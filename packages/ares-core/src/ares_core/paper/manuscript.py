@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from markdown_it.token import Token
 
 from ares_core.canonical import sha256
-from ares_core.paper.latex import scan_latex
+from ares_core.paper.latex import USE_REFERENCES, scan_latex
 from ares_core.paper.markdown import scan_markdown
 from ares_core.paper.scanning import Fault, Mention, Scan
 from ares_core.paper.state import BUILD, FOLDER, Reader
@@ -70,10 +70,11 @@ class Manuscript:
     def _add_latex(self, path: str) -> None:
         pending = [path]
         while pending:
-            scan, inputs, attachments, styles = scan_latex(path := pending.pop(), self.files[path])
+            path = pending.pop()
+            scan, inputs, attachments, styles, bibliographies = scan_latex(path, self.files[path])
             self.scans.append(scan)
             for mention in reversed(inputs):
-                if not GENERATED.fullmatch(mention.text):
+                if not self._is_generated(mention.text):
                     found = self._attach(scan, mention, [f"{mention.text}.tex", mention.text])
                     if found and found not in (*pending, *(each.path for each in self.scans)):
                         pending.append(found)
@@ -81,14 +82,21 @@ class Manuscript:
                 each for each in styles if "/" in each.text or self._read(FOLDER + each.text)
             ]
             for mention in (*attachments, *own_styles):
-                if not GENERATED.fullmatch(mention.text):
-                    self._attach(scan, mention, [mention.text])
-                    self.attachments.append((scan, mention))
+                self._attach(scan, mention, [mention.text])
+                self.attachments.append((scan, mention))
+            for mention in bibliographies:
+                if not self._is_generated(mention.text):
+                    _fault(scan, mention, f"holds entries that nobody verified. {USE_REFERENCES}")
         folders = ["", *self._graphics_folders()]
         for scan in self.scans:
             for image in scan.images:
                 names = [each + image.text + end for each in folders for end in _LATEX_IMAGES]
                 self._attach(scan, image, names)
+
+    def _is_generated(self, name: str) -> bool:
+        """TeX would read a file of the author's that has a generated file's name."""
+        own = (f"{FOLDER}{name}{ending}" for ending in ("", ".tex") if "/" not in name)
+        return bool(GENERATED.fullmatch(name)) and all(self._read(path) is None for path in own)
 
     def _graphics_folders(self) -> list[str]:
         lists = (

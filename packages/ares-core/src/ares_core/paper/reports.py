@@ -17,6 +17,7 @@ from ares_core.paper.facts import Facts
 from ares_core.paper.facts.fact import Fact
 from ares_core.paper.formats import spelled, with_labels
 from ares_core.paper.scanning import Scan
+from ares_core.paper.sourcing import unconfirmed
 from ares_core.paper.state import Builds
 from ares_core.paper.syntax import placeholder
 from ares_core.paper.views import (
@@ -73,6 +74,9 @@ def check_report(paper: Paper) -> PaperCheck:
         quantities=listed(found_by(digits.quantities)),
         attachments=tuple(_listed(scan, *each) for scan, each in paper.manuscript.attachments),
         exhibits=tuple(paper.exhibits),
+        unconfirmed=tuple(
+            _listed(scan, *each) for scan in scans for each in unconfirmed(paper.facts.state, scan)
+        ),
     )
 
 

@@ -73,6 +73,8 @@ class PaperCheck(Result, frozen=True, kw_only=True):
     attachments: tuple[Listed, ...]
     """The author's own pictures, listings and style files, which ares cannot check."""
     exhibits: tuple[str, ...]
+    unconfirmed: tuple[Listed, ...]
+    """References that rest on someone's word: vouched for, retracted, or a DOI typed by hand."""
 
     def failed(self) -> bool:
         return not self.ok

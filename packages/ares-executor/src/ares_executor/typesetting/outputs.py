@@ -1,5 +1,6 @@
 """The outputs that need a library or a file of ours: figures, HTML and PDF."""
 
+import logging
 import threading
 from collections.abc import Mapping
 from importlib.resources import files
@@ -18,6 +19,8 @@ from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.files import write_whole
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global.
+# Without a handler, its remarks on a home folder that cannot hold its cache go to the terminal.
+logging.getLogger("matplotlib").addHandler(logging.NullHandler())
 
 
 def figures_of(

@@ -13,7 +13,7 @@ from bibtexparser.entrypoint import parse_string
 
 from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
 from ares_core.literature.identifiers import arxiv_id_in, is_arxiv_id
-from ares_core.literature.text import from_latex, tidy
+from ares_core.literature.text import from_latex, from_markup, tidy
 from ares_core.literature.works import Kind, Work
 
 # It would print each fault, raw text included, where no handler is set.
@@ -135,7 +135,9 @@ def _work(entry_type: str, fields: dict[str, list[str]]) -> Work:
         return first
 
     def text(*names: str) -> str | None:
-        return next((from_latex(raw(name)) for name in names if fields.get(name)), None)
+        # The BibTeX of publishers and registries keeps their HTML, as in CO<sub>2</sub>.
+        texts = (from_markup(from_latex(raw(name))) for name in names if fields.get(name))
+        return next(texts, None)
 
     def verbatim(name: str) -> str | None:
         return tidy(re.sub(r"\\url|\\(?=[_%&#])|[{}]", "", raw(name))) or None

@@ -48,9 +48,21 @@ def _macros(paper: Paper) -> Iterator[str]:
     yield rf"\DeclareRobustCommand\aresdigest{{\texttt{{{_breakable(paper.evidence_sha256)}}}}}"
     if not any(kind == "digest" for kind, _ in paper.fills):
         yield r"\AtEndDocument{\par\medskip\noindent{\scriptsize Evidence: \aresdigest\par}}"
+    yield from _symbols(paper)
     for (kind, payload), fill in paper.fills.items():
         if kind == "number":
             yield rf"\aresdefine{{{payload}}}{{{latex_value(fill)}}}"
+
+
+def _symbols(paper: Paper) -> Iterator[str]:
+    """pdfLaTeX stops at a Greek letter or a sign in a reference, unless it is told what to set."""
+    texts = (text for work in paper.works.values() for text in (work.title, work.venue or ""))
+    for symbol in sorted({each for text in texts for each in text if not each.isascii()}):
+        if (command := latex_text(symbol)).startswith(r"\ensuremath"):
+            yield (
+                rf"\ifdefined\DeclareUnicodeCharacter\ifcsname u8:\detokenize{{{symbol}}}\endcsname"
+                rf"\else\DeclareUnicodeCharacter{{{ord(symbol):04X}}}{{{command}}}\fi\fi"
+            )
 
 
 def _breakable(text: str) -> str:

@@ -1,5 +1,6 @@
 """The parts of a Markdown manuscript that a typeset paper treats specially."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,9 +8,11 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from ares_core.inputs.documents import parse_document
-from ares_core.paper.markdown import COMMENT
+from ares_core.paper.markdown import COMMENT, PLACEHOLDER
+from ares_core.paper.mathematics import parse_formula
 
 _UNPRINTED = ("definition", "footnote_reference", "front_matter")
+_FORMULA = re.compile(r"\$(?!\s)([^$]+)(?<!\s)\$(?!\d)")
 _BIBLIOGRAPHY = ("references", "bibliography")
 
 
@@ -44,7 +47,7 @@ def outline(tokens: Sequence[Token], *, has_works: bool) -> Outline:
 
 
 def _front_matter(yaml: str) -> dict[str, list[Node]]:
-    """Pandoc's fields, as paragraphs of plain text with placeholders."""
+    """Pandoc's fields, as paragraphs of plain text with placeholders and formulas."""
     value = parse_document(yaml.encode(), "front-matter.yaml")
     fields = value if isinstance(value, dict) else {}
 
@@ -52,8 +55,7 @@ def _front_matter(yaml: str) -> dict[str, list[Node]]:
         for each in given if isinstance(given, list) else [given]:
             text = each.get("name") if isinstance(each, dict) else each
             if text and not isinstance(text, list | dict):
-                running = Token("placeholder", "", 0, content=" ".join(str(text).split()))
-                inline = Token("inline", "", 0, children=[running])
+                inline = Token("inline", "", 0, children=list(_runs(" ".join(str(text).split()))))
                 yield Node(
                     [Token("paragraph_open", "p", 1), inline, Token("paragraph_close", "p", -1)],
                     create_root=False,
@@ -62,6 +64,20 @@ def _front_matter(yaml: str) -> dict[str, list[Node]]:
     return {
         key: list(paragraphs(fields.get(key))) for key in ("title", "author", "date", "abstract")
     }
+
+
+def _runs(text: str) -> Iterator[Token]:
+    at = 0
+    masked = PLACEHOLDER.sub(lambda found: "x" * len(found[0]), text)
+    for found in _FORMULA.finditer(masked):
+        try:
+            parse_formula(formula := text[slice(*found.span(1))])
+        except ValueError:
+            continue
+        yield Token("placeholder", "", 0, content=text[at : found.start()])
+        yield Token("math_inline", "math", 0, content=formula)
+        at = found.end()
+    yield Token("placeholder", "", 0, content=text[at:])
 
 
 def sole_child(paragraph: Node) -> Node | None:

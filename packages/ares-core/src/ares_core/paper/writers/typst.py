@@ -139,6 +139,8 @@ class _Typst(Writer):
         match node.kind:
             case "row":
                 return " ".join(parts) or "zws"
+            case "symbol" if node.text == "‖":  # Typst would space a norm's bars as a relation.
+                return f'class("normal", {_symbols(node.text)})'
             case "symbol":
                 return _symbols(node.text)
             case "number":

@@ -136,6 +136,15 @@ SECTION = Section(
             paged=("records",),
         ),
         Operation(
+            "lit vouch",
+            "Vouch for a work that no registry lists, so that it can be cited. Only a person may.",
+            f"{_COMMANDS}:VouchForWork",
+            f"{_HANDLERS}.curation:vouch",
+            example='study minsky1969perceptrons --reason "On my shelf; MIT Press, first edition"',
+            writes=True,
+            tool=None,
+        ),
+        Operation(
             "lit bib",
             "Write refs/references.bib from the included, verified papers.",
             f"{_COMMANDS}:WriteBib",

@@ -81,6 +81,11 @@ def acknowledge(session: Session, command: commands.AcknowledgeRetraction) -> vi
     return listing.detail(session.state, command.id)
 
 
+def vouch(session: Session, command: commands.VouchForWork) -> views.CandidateDetail:
+    session.commit(lambda state: screening.decide_vouch(state, command, session.actor))
+    return listing.detail(session.state, command.id)
+
+
 def write_bib(session: Session, command: commands.WriteBib) -> views.BibResult:
     events = session.commit(decide_bib)
     state = session.state

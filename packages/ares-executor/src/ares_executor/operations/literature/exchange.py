@@ -106,7 +106,7 @@ def check_citations(session: Session, command: commands.CheckCitations) -> views
     cited = [
         (citation.key, path, line)
         for path, text in texts.items()
-        for citation, line in citations.located(text, is_latex=is_latex)
+        for citation, line in citations.located(state, text, is_latex=is_latex)
     ]
     findings = (
         views.Objection(key=key, file=str(path), line=line, problem=problem)
