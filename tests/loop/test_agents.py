@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import sys
 import threading
 from pathlib import Path
 
@@ -66,6 +68,12 @@ def test_an_error_that_a_preset_reports_is_no_answer(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
 
     assert ask(preset="claude").outcome == "rate-limited"
+
+
+def test_a_program_has_the_network():
+    with chat_server(completion("Reached")) as (url, _):
+        fetch = f"import urllib.request as u; print(u.urlopen('{url}', b'{{}}').read())"
+        assert "Reached" in ask(command=shlex.join([sys.executable, "-c", fetch])).text
 
 
 def test_a_program_that_floods_its_output_is_stopped():

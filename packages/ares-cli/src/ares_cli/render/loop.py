@@ -10,6 +10,7 @@ from ares_core.refusal import listing
 
 if TYPE_CHECKING:
     from ares_core.loop.optimizing import Optimized
+    from ares_core.loop.pipeline import AutoRun
 
 _MOST_ROWS = 30
 
@@ -35,6 +36,22 @@ def optimized(answer: "Optimized") -> Iterator[str]:
     if answer.final and answer.final.status == "qualified":
         yield f"Read the change, then merge it: {command(f'git merge {answer.branch}')}"
     yield dim(f"The study is {answer.study}.")
+
+
+def auto(answer: "AutoRun") -> Iterator[str]:
+    yield f"{bold((bad if answer.failed() else good)(answer.status))} {answer.cause or ''}".strip()
+    no_verdict = "no gain was confirmed" if answer.paper else None
+    yield from facts(
+        [
+            ("kept changes", answer.kept),
+            ("branch", answer.branch),
+            ("verdict", verdict_line(answer.final) if answer.final else no_verdict),
+            ("paper", answer.paper),
+            ("review", warn(" ".join(answer.review)) if answer.review else None),
+            ("bundle", answer.bundle),
+            ("skipped", warn(listing(answer.skipped)) if answer.skipped else None),
+        ]
+    )
 
 
 def summary(answer: LoopView) -> Iterator[str]:
@@ -105,6 +122,7 @@ def ablations(answer: KeptAblations) -> Iterator[str]:
 
 RENDERERS = {
     "optimize": optimized,
+    "auto": auto,
     "loop set": loop,
     "loop run": loop,
     "loop show": loop,

@@ -12,7 +12,7 @@ from ares_core.loop.views import results_table
 from ares_core.paper.plots import Search
 from ares_core.records import AUTO, Event
 from ares_core.results.exporting import delimited
-from ares_executor.looping.runner import repository_of
+from ares_executor.looping.runner import close_lost_turns, repository_of
 from ares_executor.session import Session
 from ares_executor.supervisor.waiting import wait_for
 
@@ -20,6 +20,7 @@ _CANCEL_WAIT_SECONDS = 10
 
 
 def end_loop(session: Session, finish: Finish) -> None:
+    close_lost_turns(session)
     in_flight = attempts_in_flight(session.state)
 
     def wind_down(state: State) -> list[Event]:

@@ -4,7 +4,8 @@ import shutil
 import tempfile
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 from typing import assert_never
 
@@ -17,7 +18,6 @@ from ares_core.gates.decisions import pass_gate, unapproved
 from ares_core.investigation.rules import terms_of
 from ares_core.ledger.state import State
 from ares_core.loop import briefs
-from ares_core.loop.contract import PARALLEL
 from ares_core.loop.events import (
     ChangeProposed,
     IterationBegan,
@@ -39,6 +39,7 @@ from ares_executor.looping import proposing
 from ares_executor.looping.checkouts import Source, Sources
 from ares_executor.looping.gate import loop_gate
 from ares_executor.looping.repository import Repository
+from ares_executor.loops import _in_thread
 from ares_executor.operations.attempts import record_of
 from ares_executor.operations.running import queue
 from ares_executor.session import Session
@@ -66,7 +67,7 @@ def close_lost_turns(session: Session) -> None:
         answers: list[Event] = [answered(session, node.call, INTERRUPTED) for node in lost]
         return answers + (decide_interrupt(state, lost, "ares was stopped.") if lost else [])
 
-    session.commit(decide)
+    session.store.commit(decide, AUTO)
     for folder in Path(tempfile.gettempdir()).glob(f"{_scratch_prefix(session)}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -82,7 +83,6 @@ class Runner:
         self._session = session
         self._repository = repository_of(session.state)
         self._stop = threading.Event()
-        self._threads = ThreadPoolExecutor(int(PARALLEL.highest or 1))
         self._turns: dict[int, Future[tuple[Reply, ChangeProposed | IterationJudged]]] = {}
         self._finish: Finish | None = None
         self._notes = briefs.notes_of(session.state)
@@ -94,7 +94,7 @@ class Runner:
             supervise_until(self._session, self._has_finished)
         finally:
             self._stop.set()
-            self._threads.shutdown()
+            wait(self._turns.values())
             self._collect()
         assert self._finish
         return self._finish
@@ -174,8 +174,8 @@ class Runner:
         session.commit(decide)
         question = Question(prompt, min(agent.seconds, step.seconds_left), self._stop)
         turn = proposing.Turn(iteration, step.parent.commit, sources, contract, question)
-        self._turns[iteration] = self._threads.submit(
-            proposing.take_turn, self._port, self._repository, turn
+        self._turns[iteration] = _in_thread(
+            partial(proposing.take_turn, self._port, self._repository, turn)
         )
         self._report(iteration, f"{agent.name} is proposing", lasting=False)
 

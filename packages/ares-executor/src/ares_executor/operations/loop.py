@@ -40,6 +40,8 @@ _NONE_RESERVED = "No seeds are reserved, so no final can confirm what the loop f
 
 
 def set_loop(session: Session, command: SetLoop) -> LoopView:
+    if _is_alive(session):  # Its changes in flight would be judged under terms not yet approved.
+        raise _already_running()
     baseline, known = terms_of(session.state).rule.baseline, session.state[Loop].repo
     repo = command.repo or (Path(known) if known and Path(known).exists() else None)
     (commit,) = find_commits(session, repo, [baseline], place="baseline")
@@ -65,11 +67,7 @@ def run(session: Session, command: RunLoop) -> LoopView:
         return _detached(session, command)
     with _holding_the_lock(session) as is_ours:
         if not is_ours:
-            raise Refusal(
-                "loop_running",
-                "The loop is already running.",
-                "Follow it with `ares loop show`, or end it with `ares loop stop`.",
-            )
+            raise _already_running()
         runner = Runner(session)
         if not terms_of(session.state).reserved_seeds:
             session.report(Progress(message=_NONE_RESERVED, lasting=True))
@@ -85,7 +83,6 @@ def stop(session: Session, command: StopLoop) -> LoopView:
     _wait_until(lambda: not _is_alive(session))
     with _holding_the_lock(session) as is_ours:
         if is_ours and (loop := session.refresh()[Loop]).search and not loop.ended:
-            close_lost_turns(session)
             end_loop(session, Finish("CANCELLED", command.reason))
     return _view(session)
 
@@ -116,6 +113,14 @@ def ablate_kept(session: Session, command: AblateKept) -> KeptAblations:
 
 def _declare(session: Session, ablation: Ablation) -> None:
     session.commit(lambda state: decide_add_ablation(state, ablation))
+
+
+def _already_running() -> Refusal:
+    return Refusal(
+        "loop_running",
+        "The loop is already running.",
+        "Follow it with `ares loop show`, or end it with `ares loop stop`.",
+    )
 
 
 def _view(session: Session) -> LoopView:

@@ -22,6 +22,17 @@ SECTION = Section(
             tool=None,
         ),
         Operation(
+            "auto",
+            "Run literature, loop, ablations, final, paper, review and bundle as one plan.",
+            "ares_core.loop.pipeline:RunAuto",
+            "ares_executor.operations.auto:auto",
+            example="study --writer claude --reviewer codex --reviewer gemini",
+            writes=True,
+            reaches_out=True,
+            judges=True,
+            tool=None,  # It is `ares run`, which lives only as long as its terminal.
+        ),
+        Operation(
             "loop set",
             "Set the loop's contract: its goal, proposer, editable paths and budget.",
             "ares_core.loop.commands:SetLoop",
