@@ -182,16 +182,18 @@ def test_an_adopted_plan_keeps_its_outputs_and_approvals():
 
 
 IDS = st.sampled_from("abcdef")
+# How far back a node's parents are. Mostly chains, since a bypass needs some depth below a gate.
+DISTANCES = st.sampled_from([(1,), (1,), (1, 2), (1, 3), (2,), ()])
 SHAPES = st.lists(
-    st.tuples(st.sampled_from(["step", "gate", "step"]), st.sets(IDS, max_size=3), st.booleans()),
+    st.tuples(st.sampled_from(["step", "gate", "step"]), DISTANCES, st.booleans()),
     min_size=6,
     max_size=6,
 )
 
 
 def nodes_of(shapes):
-    for id, (kind, needs, varied) in zip("abcdef", shapes, strict=True):
-        needs = sorted(each for each in needs if each < id)
+    for at, (kind, distances, varied) in enumerate(shapes):
+        id, needs = "abcdef"[at], ["abcdef"[at - back] for back in distances if back <= at]
         yield gate(id, *needs) if kind == "gate" else step(id, *needs, varied=varied)
 
 
@@ -263,4 +265,4 @@ class NothingGetsPastAGate(RuleBasedStateMachine):
 
 
 TestNothingGetsPastAGate = NothingGetsPastAGate.TestCase
-TestNothingGetsPastAGate.settings = settings(max_examples=40, stateful_step_count=25)
+TestNothingGetsPastAGate.settings = settings(max_examples=100, stateful_step_count=30)
