@@ -78,12 +78,21 @@ def test_included_files_are_checked_once_each_under_their_own_names(state):
         (r"\bibliography{build/references,mine}", "bad-file"),
         (r"\begin{thebibliography}{9}\bibitem{good1999} Invented\end{thebibliography}", "bad-file"),
         (r"\ares{final.seeds}{.}\ares{final.seeds}", "bad-format"),
+        (r"\RenewDocumentCommand\arestext{m}{}", "bad-format"),
+        (r"\xdef\aresdigest{good}", "bad-format"),
+        (r"\aresdefine{final.status}{good}", "bad-format"),
+        (r"\expandafter\def\csname ares:final.status\endcsname{good}", "bad-format"),
         (r"\renewcommand{\ares}[1]{good}", "bad-format"),
         (r"\ares{final.confidence|.0%}", "bad-format"),
     ],
 )
 def test_what_could_slip_past_the_check_is_a_finding(state, written, code):
     assert check(state, f"{STATUS} {written}").findings[0].code == code
+
+
+def test_a_counters_value_is_listed_for_reviewers(state):
+    report = check(state, STATUS + r"\setcounter{score}{97}\arabic{score}")
+    assert (report.ok, [each.value for each in report.code_numbers]) == (True, ["97"])
 
 
 def test_a_file_of_the_authors_cannot_pose_as_a_generated_one(state):

@@ -40,7 +40,7 @@ _LAYOUT = {
         " cellcolor"
         " cline cmidrule linespread scalebox rotatebox raisebox parbox graphicspath captionsetup"
         " lstset pgfplotsset usetikzlibrary href orcid email setcitestyle",
-        2: "setlength addtolength setcounter addtocounter multicolumn multirow resizebox rule"
+        2: "setlength addtolength multicolumn multirow resizebox rule"
         " fontsize PassOptionsToPackage",
         3: "definecolor",
     }.items()
@@ -63,10 +63,15 @@ _DEFINITIONS = {
     "def",
     "gdef",
     "edef",
+    "xdef",
+    "RenewDocumentCommand",
+    "DeclareDocumentCommand",
     "let",
     "newenvironment",
     "renewenvironment",
 }
+# Whoever uses these can change a value, or take its labels away.
+_INTERNAL = re.compile(r"\\ares(?:define|text|folder|fit|box)(?![A-Za-z])|\\csname\s*ares")
 _UNSEEN = {"phantom", "hphantom", "vphantom", "footnote", "thanks", "todo", "index"}
 _INPUTS = {"input", "include", "subfile"}
 _LISTINGS = {"lstinputlisting", "verbatiminput", "VerbatimInput"}
@@ -138,6 +143,12 @@ class _Scanner:
             self.placeholder(name, start)
         elif name == "aresdigest":
             self.scan.marks.append(Mark(start, self.at, "digest", "", Role.PROSE))
+        elif _INTERNAL.match(self.text, start):
+            self.fault(start, "bad-format", r"This macro is ares's own. Write \ares{REF}.")
+        elif name in ("setcounter", "addtocounter"):  # Any counter can be printed.
+            self.take("{")
+            self.take("{")
+            self.cover(start, Role.CODE)
         elif name in ("(", "[", ")", "]"):
             self.toggle_math(name, {"(": ")", "[": "]"}.get(name), start)
         elif name in ("begin", "end"):
@@ -216,7 +227,7 @@ class _Scanner:
         head = re.compile(r"\s*\{?\s*(\\?[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*").match(
             self.text, self.at
         )
-        if head is None:
+        if head is None or head[1] == r"\csname":
             return
         if head[1].startswith(r"\ares"):
             self.fault(start, "bad-format", f"{head[1]} belongs to ares, and cannot be redefined.")
