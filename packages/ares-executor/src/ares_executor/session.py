@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ares_core.ledger.entries import Request
-from ares_core.ledger.requests import was_committed
+from ares_core.ledger.requests import Requests, was_committed
 from ares_core.ledger.state import State
 from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
@@ -64,11 +64,11 @@ class Session(Caller):
     def commit(self, decide: Decide) -> Sequence[Event]:
         """Lock, catch up, decide, append and publish. A command's id marks its first commit."""
         request = self._request
-        searched = self.state.position.offset
-        repeated = bool(request and was_committed(self.state, request, since=0))
+        if request:
+            self.state.fold(Requests)  # A long catch-up must not happen under the lock.
 
         def decide_once(state: State) -> Sequence[Event]:
-            if request and (repeated or was_committed(state, request, since=searched)):
+            if request and was_committed(state, request):
                 self._request = None
                 return ()
             if self.only_proposes(state):

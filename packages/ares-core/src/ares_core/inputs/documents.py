@@ -51,7 +51,7 @@ def _syntax_of(name: str, text: str) -> str:
     # Standard input has no ending, so its first statement tells.
     lines = (line.strip() for line in text.splitlines())
     first = next((line for line in lines if line and not line.startswith("#")), "{")
-    if first.startswith("{"):
+    if first.startswith("{") or (first.startswith("[") and "=" not in text):
         return "json"
     return "toml" if first.startswith("[") or "=" in first.partition(":")[0] else "yaml"
 

@@ -1,17 +1,30 @@
 """Commands that carry an id, so that a sender whose reply was lost can safely ask again."""
 
-from ares_core.ledger.entries import Request
-from ares_core.ledger.state import State
+import msgspec
+
+from ares_core.canonical import sha256
+from ares_core.ledger.entries import Entry, Request
+from ares_core.ledger.state import Projection, State
+from ares_core.ledger.table import Table
 from ares_core.refusal import Refusal
 
 
-def was_committed(state: State, request: Request, since: int) -> bool:
-    """Whether a commit at or after offset `since` carries this request."""
-    for entry in state.entries(since):
-        if entry.command and entry.command.id == request.id:
-            require_same(entry.command, request)
-            return True
-    return False
+class Requests(Projection):
+    reads_envelopes = True
+
+    committed: Table[Request] = msgspec.field(default_factory=Table)
+    """By the hash of their id."""
+
+    def evolve(self, event: None, entry: Entry) -> None:
+        if entry.command:
+            self.committed[sha256(entry.command.id)] = entry.command
+
+
+def was_committed(state: State, request: Request) -> bool:
+    first = state[Requests].committed.get(sha256(request.id))
+    if first:
+        require_same(first, request)
+    return first is not None
 
 
 def require_same(first: Request, again: Request) -> None:

@@ -19,6 +19,8 @@ class Projection(msgspec.Struct):
     """What one subject remembers of the ledger. Every field has a default: the empty study."""
 
     reads: ClassVar[tuple[type[Event], ...]] = ()
+    reads_envelopes: ClassVar[bool] = False
+    """Whether `evolve` is instead given every entry, with None for its event."""
 
     def evolve(self, event: Any, entry: Entry) -> None:
         """Take in one event of a kind in `reads`. This never refuses: it has already happened."""
@@ -67,10 +69,14 @@ class State:
         for projection, position in snapshots:
             for kind in projection.reads:
                 readers.setdefault(kind.tag, []).append((kind, projection.evolve, position.offset))
+        watchers = [(each.evolve, at.offset) for each, at in snapshots if each.reads_envelopes]
         for entry in self.entries(min((at.offset for _, at in snapshots), default=0)):
             for kind, evolve, start in readers.get(entry.type, ()):
                 if entry.offset >= start and entry.v == VERSION:
                     evolve(entry.event(kind), entry)
+            for evolve, start in watchers:
+                if entry.offset >= start:
+                    evolve(None, entry)
         for projection, _ in snapshots:
             self._folded[type(projection)] = (projection, self.position)
 

@@ -42,7 +42,7 @@ from ares_executor.agents.port import Port, bounds_of, consult, task_text
 from ares_executor.folder.files import aside_path, write_whole
 from ares_executor.folder.manuscripts import manuscript_path, paper_reader
 from ares_executor.operations import papers, reviews
-from ares_executor.operations.design import design_gate
+from ares_executor.operations.design_gate import design_gate
 from ares_executor.operations.literature.gates import scope_gate
 from ares_executor.operations.review_gate import review_gate
 from ares_executor.rubrics import read_rubric

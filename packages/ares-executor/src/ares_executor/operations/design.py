@@ -9,43 +9,18 @@ from ares_core.design.commands import (
     SetProtocol,
     SetSelection,
 )
-from ares_core.design.gate import DesignGate
 from ares_core.design.protocol import protocol_hash
 from ares_core.design.selection import Baseline
-from ares_core.design.state import DOCUMENTS, FINAL_SEEDS, PROTOCOL, SELECTION, Design
+from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design
 from ares_core.gates.state import GateState
 from ares_core.inputs.rules import is_commit_id
 from ares_core.inputs.structuring import unstructure
 from ares_core.records import StudyFile
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
-from ares_core.trees import TreeFile
 from ares_executor.folder.task import task_files
+from ares_executor.operations.design_gate import design_gate
 from ares_executor.session import Session
-
-
-def design_gate(session: Session, *, approving: bool = False) -> DesignGate:
-    gate = gate_on_disk(session, staging=approving)
-    if not approving:
-        return gate
-    if gate.protocol and (gate.protocol.data or gate.protocol.known_bad):
-        from ares_executor.operations.readiness import examine
-
-        return examine(session, gate, gate.protocol)[0]
-    return DesignGate(gate.documents, gate.task, data=())
-
-
-def gate_on_disk(session: Session, *, staging: bool) -> DesignGate:
-    texts = {path: session.read_text(path) for path in DOCUMENTS.values()}
-    task = []
-    for name, stat in task_files(session.root):
-        path = f"{session.root}/task/{name}"
-        digest = session.fingerprints.sha256(path, stat)
-        if staging and not session.blobs.has(digest):
-            with open(path, "rb") as file:
-                digest = session.blobs.stage_stream(file)
-        task.append(TreeFile(path=name, sha256=digest))
-    return DesignGate({path: text for path, text in texts.items() if text is not None}, task)
 
 
 def set_protocol(session: Session, command: SetProtocol) -> ProtocolResult:

@@ -2,7 +2,7 @@
 
 from ares_core.review.gate import ReviewGate
 from ares_executor.folder.manuscripts import paper_reader
-from ares_executor.operations.design import design_gate
+from ares_executor.operations.design_gate import design_gate
 from ares_executor.session import Session
 
 

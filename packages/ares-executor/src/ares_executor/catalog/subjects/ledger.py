@@ -23,6 +23,9 @@ SECTION = Section(
             paged=("differences",),
         ),
     ),
-    modules=("ares_core.ledger.events",),
+    modules=(
+        "ares_core.ledger.events",
+        "ares_core.ledger.requests",
+    ),
     formats={"ledgerEvent": 2},
 )
