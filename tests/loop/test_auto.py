@@ -3,10 +3,17 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from ares_core.gates.commands import CheckGate
+from ares_core.literature.commands import SetScope
+from ares_core.literature.documents import Scope
 from ares_core.loop.pipeline import RunAuto
 from ares_core.study.autonomy import SetAutonomy
+from support.lab import eventually
 from support.loops import OPINION, scripted_agent, set_loop, turns, with_baseline
+from support.mcp_agent import Agent
+from support.services import Paper, Services
 
 
 def test_it_waits_at_each_gate_and_ends_with_a_reviewed_paper_and_a_bundle(lab):
@@ -29,13 +36,41 @@ def test_it_waits_at_each_gate_and_ends_with_a_reviewed_paper_and_a_bundle(lab):
     assert Path(done.bundle).is_file()
 
 
-def test_a_search_that_found_nothing_ends_in_a_paper_that_says_so(lab):
-    scripted_agent(with_baseline(lab), "echo 1 > knobs/a")
+@pytest.fixture
+def services(monkeypatch):
+    services = Services()
+    for name, value in services.environment.items():
+        monkeypatch.setenv(name, value)
+    yield services
+    services.close()
+
+
+def test_a_search_that_found_nothing_ends_in_a_paper_that_says_so(lab, services):
+    services.papers = [Paper("Does it help? A study", doi="10.1000/a1")]
+    screening = {"papers": [{"paper": 1, "decision": "include", "reason": "It fits"}]}
+    ideas = {"ideas": [{"title": "Lower it", "hypothesis": "Less is more"}]}
+    replies = f"Decide*) echo '{json.dumps(screening)}';; *) echo '{json.dumps(ideas)}';;"
+    scripted_agent(lab, f"case $(head -n 1) in {replies} esac", "writer")
+    scripted_agent(with_baseline(lab), "grep -q 'Lower it' && echo 1 > knobs/a")
     set_loop(lab, 1, approve=False)
+    lab.send(SetScope(scope=Scope(question="Does it help?")))
     lab.send(SetAutonomy(autonomy="auto"))
 
-    done = lab.send(RunAuto())
+    done = lab.send(RunAuto(writer="writer"))
 
+    assert done.skipped == ("auto-paper-write",)
+    assert "10.1000/a1" in (lab.root / "refs/references.bib").read_text()
     assert (done.status, done.final) == ("DONE", None)
     assert "chose none of them" in (lab.root / "paper/build/manuscript.md").read_text().lower()
     assert not lab.send(CheckGate(gate="review")).passed
+
+
+def test_over_mcp_the_loop_starts_at_once_and_no_agent_can_be_defined(lab):
+    scripted_agent(with_baseline(lab), "sleep 60")
+    set_loop(lab, 1)
+
+    with Agent() as agent:
+        assert not {"ares_agent_set", "ares_optimize"} & agent.tools().keys()
+        assert agent.call("ares_loop_run", study=lab.root)["status"] == "RUNNING"
+        assert eventually(lambda: agent.call("ares_loop_show", study=lab.root)["iterations"])
+        assert agent.call("ares_loop_stop", study=lab.root)["status"] == "CANCELLED"

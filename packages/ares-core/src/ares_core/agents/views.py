@@ -1,10 +1,13 @@
 from collections.abc import Iterable
+from typing import TypeVar
 
 from ares_core.agents.events import Agent, AgentAnswered, AgentCalled, Outcome, Usage
 from ares_core.agents.state import Agents
 from ares_core.ledger.state import State
 from ares_core.records import Record
 from ares_core.refusal import Refusal
+
+N = TypeVar("N", int, float)
 
 
 class Call(Record, frozen=True, kw_only=True):
@@ -63,11 +66,15 @@ def agent_list(state: State) -> AgentList:
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    """A figure that no call gave stays unknown."""
-    rows = [(each.input_tokens, each.output_tokens, each.cost_usd) for each in usages]
-    read, written, cost = ([row[at] for row in rows if row[at] is not None] for at in range(3))
+    usages = list(usages)
     return Usage(
-        input_tokens=int(sum(filter(None, read))) if read else None,
-        output_tokens=int(sum(filter(None, written))) if written else None,
-        cost_usd=sum(filter(None, cost)) if cost else None,
+        input_tokens=_sum(each.input_tokens for each in usages),
+        output_tokens=_sum(each.output_tokens for each in usages),
+        cost_usd=_sum(each.cost_usd for each in usages),
     )
+
+
+def _sum(figures: Iterable[N | None]) -> N | None:
+    """A figure that no call gave stays unknown."""
+    known = [each for each in figures if each is not None]
+    return sum(known) if known else None

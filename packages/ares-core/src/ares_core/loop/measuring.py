@@ -9,9 +9,6 @@ from ares_core.investigation.counting import is_result
 from ares_core.loop.events import Search
 from ares_core.loop.state import Node
 
-LOOP_ENDED = "the loop ended"
-"""Why the loop cancels its own attempts."""
-
 
 class Measure(NamedTuple):
     """An attempt that is due."""

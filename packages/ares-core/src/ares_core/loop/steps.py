@@ -4,6 +4,7 @@ Each step ends in a commit, and the intent to call the proposer is committed bef
 the ledger alone says where to go on, and nothing is spent twice.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 from ares_core.attempts.budget import require_room
@@ -183,7 +184,8 @@ def _next_parent(loop: Loop, contract: Contract) -> Node | None:
         if node.repairs < contract.repairs:
             return node
     # A runner-up's higher score is luck, or it would have been kept.
-    nodes = (loop.nodes[each] for rank in ([(0.0, loop.best)], loop.ranking) for _, each in rank)
-    return next(
-        (n for n in nodes if n.children < contract.width and n.depth < contract.max_depth), None
-    )
+    for iteration in chain([loop.best], (each for _, each in loop.ranking)):
+        node = loop.nodes[iteration]
+        if node.children < contract.width and node.depth < contract.max_depth:
+            return node
+    return None

@@ -5,7 +5,6 @@ from ares_core.attempts.outcomes import decide_cancel
 from ares_core.attempts.state import Attempts
 from ares_core.ledger.state import State
 from ares_core.loop.events import LoopEnded
-from ares_core.loop.measuring import LOOP_ENDED
 from ares_core.loop.state import BASELINE, Loop
 from ares_core.loop.steps import Finish, attempts_in_flight, decide_interrupt
 from ares_core.loop.views import results_table
@@ -27,7 +26,7 @@ def end_loop(session: Session, finish: Finish) -> None:
         loop, events = state[Loop], list[Event]()
         for id in in_flight:
             if not state[Attempts].require(id).ended:
-                events += decide_cancel(state, CancelAttempt(id=id, reason=LOOP_ENDED))
+                events += decide_cancel(state, CancelAttempt(id=id, reason="the loop ended"))
         nodes = [loop.nodes[each] for each in loop.open]
         return events + decide_interrupt(state, nodes, "The loop ended first.")
 

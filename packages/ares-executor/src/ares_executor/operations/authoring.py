@@ -5,7 +5,7 @@ and the same drafts, as any agent's work.
 """
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from ares_core.agents.replies import clipped, document_in, sections
 from ares_core.agents.state import agent_named
@@ -29,7 +29,6 @@ from ares_core.ideas.commands import AddIdea, NewIdea
 from ares_core.inputs.fields import Command
 from ares_core.literature.commands import ScreenCandidates
 from ares_core.literature.library import Library
-from ares_core.literature.works import Candidate
 from ares_core.paper.check import Paper
 from ares_core.paper.commands import CheckPaper, DraftPaper, ListReferences
 from ares_core.paper.reports import check_report
@@ -54,7 +53,7 @@ T = TypeVar("T")
 _MOST_REFERENCES = 400
 
 
-class _Dialogue(Generic[T]):
+class _Dialogue:
     """One piece of work with one agent."""
 
     def __init__(self, session: Session, command: Consultation) -> None:
@@ -98,7 +97,7 @@ class _Dialogue(Generic[T]):
 
 def propose_ideas(session: Session, command: ProposeIdeas) -> Proposed | Started:
     require_experiment(session.state)
-    dialogue = _Dialogue[list[NewIdea]](session, command)
+    dialogue = _Dialogue(session, command)
     if command.detach:
         return dialogue.detach("idea list")
 
@@ -115,7 +114,7 @@ def propose_ideas(session: Session, command: ProposeIdeas) -> Proposed | Started
 
 
 def triage(session: Session, command: TriagePapers) -> Triaged | Started:
-    dialogue = _Dialogue[list[tuple[Candidate, reading.Screening]]](session, command)
+    dialogue = _Dialogue(session, command)
     pass_gate(session.state, scope_gate(session))  # Refuses before a call is spent.
     if command.detach:
         return dialogue.detach("lit list")
@@ -145,7 +144,7 @@ def triage(session: Session, command: TriagePapers) -> Triaged | Started:
 
 
 def write_paper(session: Session, command: WritePaper) -> Written | Started:
-    dialogue = _Dialogue[bytes](session, command)
+    dialogue = _Dialogue(session, command)
     if command.detach:
         return dialogue.detach("paper check")
     name = manuscript_path(session.root, session.state)
@@ -191,7 +190,7 @@ def write_paper(session: Session, command: WritePaper) -> Written | Started:
 
 
 def run_review(session: Session, command: RunReview) -> Reviewed | Started:
-    dialogue = _Dialogue[ReviewInput](session, command)
+    dialogue = _Dialogue(session, command)
     _, rubric = read_rubric(session.root, command.rubric)
     standing, gate = reviews.show(session, ShowReview()), review_gate(session)
     if (build := standing.build_sha256) is None or standing.check is None:
