@@ -1,0 +1,154 @@
+"""The commands behind each page. A page's template has the same name as its function."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from ares_cli.web import charts
+from ares_cli.web.manuscript import safe_body
+from ares_cli.web.reading import Reader
+from ares_core.attempts.commands import ShowAttempt, ShowLogs
+from ares_core.console import commands, views
+from ares_core.console.searching import named_outputs
+from ares_core.ideas.commands import ListIdeas
+from ares_core.inputs.fields import Command, Invalid
+from ares_core.ledger.commands import ShowLog
+from ares_core.plan.commands import ListTasks, ShowPlan
+from ares_core.plan.views import PlanView
+from ares_core.refusal import Refusal
+from ares_core.study.status import ShowStatus, Status
+
+Answer = TypeVar("Answer")
+Content = dict[str, object]
+
+
+class Visit:
+    """One look at one page of a study. A report waits for every answer, and the console may not."""
+
+    def __init__(
+        self, reader: Reader, query: Mapping[str, str], *, live: bool = True, logs: bool = True
+    ) -> None:
+        self.reader, self.query, self.live, self.logs = reader, query, live, logs
+        self.status = reader.send(ShowStatus())
+        self.is_behind = False
+
+    def soon(self, command: Command[Answer], version: Hashable = None) -> Answer | Refusal | None:
+        if not self.live:
+            return self.reader.part(command)
+        now = (self.status.head, *(gate.current for gate in self.status.gates))
+        answer, is_current = self.reader.soon(command, version or now)
+        self.is_behind |= not is_current
+        return answer
+
+
+def arguments(query: Mapping[str, str], *texts: str, numbers: Iterable[str] = ()) -> dict[str, Any]:
+    """Those that the address gives. The command checks them."""
+    given: dict[str, Any] = {name: query[name] for name in texts if name in query}
+    for name in set(numbers) & query.keys():
+        try:
+            given[name] = int(query[name])
+        except ValueError:
+            raise Invalid(name, "must be a whole number") from None
+    return given
+
+
+def tabs(status: Status) -> list[str]:
+    experiments = ["attempts", "compare", "ideas"] if status.mode == "experiment" else []
+    return ["overview", *experiments, "plan", "paper", "timeline"]
+
+
+def inbox(readers: Iterable[Reader], query: Mapping[str, str]) -> Content:
+    command = commands.ShowInbox(**arguments(query, numbers=["limit"]))
+    inboxes: list[tuple[Reader, views.Inbox | Refusal]] = []
+    for reader in readers:
+        try:
+            inboxes.append((reader, reader.send(command)))
+        except Refusal as refusal:
+            inboxes.append((reader, refusal))
+    return {"inboxes": inboxes}
+
+
+def overview(visit: Visit) -> Content:
+    is_experiment = visit.status.mode == "experiment"
+    return {
+        "standings": visit.soon(commands.ListStandings()) if is_experiment else None,
+        "log": visit.reader.send(ShowLog(limit=6)),
+        "waiting": visit.reader.send(commands.ShowInbox(limit=0)).totals if visit.live else {},
+    }
+
+
+def attempts(visit: Visit) -> Content:
+    given = arguments(
+        visit.query, "match", "run", "status", "sort", "order", numbers=["seed", "offset"]
+    )
+    command = commands.SearchAttempts(**given, limit=50 if visit.live else 200)
+    return {"found": visit.reader.send(command), "search": command}
+
+
+def attempt(visit: Visit) -> Content:
+    reader = visit.reader
+    record = reader.send(ShowAttempt(id=visit.query.get("id", "")))
+    name = visit.query.get("output")
+    return {
+        "attempt": record,
+        "outputs": named_outputs(record),
+        "output": name and reader.part(commands.ShowOutput(id=record.id, name=name)),
+        "logs": visit.logs and reader.part(ShowLogs(id=record.id)),
+        "code": visit.live and reader.part(commands.DiffCandidate(candidate=record.commit)),
+        "ticking": record.status == "running",
+    }
+
+
+def code(visit: Visit) -> Content:
+    given = {"candidate": "", **arguments(visit.query, "candidate", "against")}
+    return {"code": visit.reader.send(commands.DiffCandidate(**given))}
+
+
+def compare(visit: Visit) -> Content:
+    standings = visit.soon(commands.ListStandings())
+    given = arguments(visit.query, "candidate", "against")
+    if "candidate" not in given and isinstance(standings, views.Standings) and standings.candidates:
+        given["candidate"] = standings.leader or standings.candidates[-1].commit
+    if "candidate" not in given:
+        return {"standings": standings, "pair": None}
+    pair = visit.reader.send(commands.CompareCandidates(**given))
+    difference = commands.DiffCandidate(
+        candidate=pair.candidate.commit, against=pair.against.commit
+    )
+    return {"standings": standings, "pair": pair, "code": visit.reader.part(difference)}
+
+
+def ideas(visit: Visit) -> Content:
+    offset = arguments(visit.query, numbers=["offset"]).get("offset", 0)
+    return {"listed": visit.soon(ListIdeas()), "offset": max(0, offset)}
+
+
+def plan(visit: Visit) -> Content:
+    shown = visit.reader.part(ShowPlan())
+    if not isinstance(shown, PlanView):
+        return {"plan": shown}
+    return {"plan": shown, "graph": charts.graph(shown), "board": visit.reader.send(ListTasks())}
+
+
+def paper(visit: Visit) -> Content:
+    traced = visit.soon(commands.TracePaper(content=True))
+    html = traced.html if isinstance(traced, views.PaperTrace) else None
+    return {"paper": traced, "body": html and safe_body(html)}
+
+
+def timeline(visit: Visit) -> Content:
+    given = arguments(visit.query, "type", "actor", "about", numbers=["offset"])
+    command = ShowLog(**given, limit=100 if visit.live else 1000)
+    return {"log": visit.soon(command) if given else visit.reader.send(command)}
+
+
+def asof(visit: Visit) -> Content:
+    event = arguments(visit.query, numbers=["event"]).get("event", visit.status.events)
+    # The past does not change, so it is not replayed for each new event.
+    has_happened = "past" if event <= visit.status.events else None
+    return {"event": event, "then": visit.soon(commands.ShowMoment(event=event), has_happened)}
+
+
+PAGES: dict[str, Callable[[Visit], Content]] = {
+    page.__name__: page
+    for page in (overview, attempts, attempt, code, compare, ideas, plan, paper, timeline, asof)
+}

@@ -1,0 +1,105 @@
+"""Sending commands for pages.
+
+A few answers take time in proportion to the study. A page does not wait for those: it shows the
+answer before, says that it is behind, and is fetched again.
+"""
+
+import threading
+from collections.abc import Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from ares_core.console.commands import ListStudies
+from ares_core.console.registry import id_of
+from ares_core.inputs.fields import Command
+from ares_core.ledger.commands import ShowLog
+from ares_core.records import PERSON
+from ares_core.refusal import Refusal
+from ares_executor import Study, send
+
+Answer = TypeVar("Answer")
+
+_PATIENCE_SECONDS = 0.12
+_MOST_REMEMBERED = 32
+
+
+@dataclass
+class _Job:
+    version: Hashable
+    answer: Future[Any]
+    before: Any
+    is_slow: bool = False
+
+
+class Reader:
+    """One study. Each kind of work has a `Study` of its own, so none finds another's cold."""
+
+    def __init__(self, root: Path, study: Study | None = None) -> None:
+        self.root, self.id, self.name = root, id_of(str(root)), root.name
+        self._quick = study or Study(root, PERSON)
+        self._slow, self._pulse = Study(root, PERSON), Study(root, PERSON)
+        self._worker, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._jobs: dict[Command[Any], _Job] = {}
+
+    def send(self, command: Command[Answer]) -> Answer:
+        Study.open(self.root)  # It names the cause if the folder has moved.
+        return self._quick.send(command)
+
+    def part(self, command: Command[Answer]) -> Answer | Refusal:
+        """For a part of a page, which shows the refusal in its place."""
+        return _answer(self._quick, command)
+
+    def soon(
+        self, command: Command[Answer], version: Hashable
+    ) -> tuple[Answer | Refusal | None, bool]:
+        """The newest answer to be had in a moment, and whether it is for this `version`."""
+        with self._lock:
+            job = self._jobs.pop(command, None)
+            if job is None or (job.answer.done() and not (job.is_slow and job.version == version)):
+                before = job.answer.result() if job else None
+                job = _Job(version, self._worker.submit(_answer, self._slow, command), before)
+            self._jobs[command] = job
+            if len(self._jobs) > _MOST_REMEMBERED:
+                self._jobs.pop(next(iter(self._jobs)))
+        if wait([job.answer], _PATIENCE_SECONDS).done:
+            return job.answer.result(), job.version == version
+        job.is_slow = True
+        return job.before, False
+
+    def pulse(self) -> str:
+        """Text that changes with the ledger."""
+        return repr(_answer(self._pulse, ShowLog(limit=1)))
+
+
+def _answer(study: Study, command: Command[Answer]) -> Answer | Refusal:
+    try:
+        return study.send(command)
+    except Refusal as refusal:
+        return refusal.with_traceback(None)
+
+
+class Shelf:
+    """The studies that a console shows: one that was named, or else the registered ones."""
+
+    def __init__(self, only: Path | None) -> None:
+        self.only = only
+        self._readers: dict[str, Reader] = {}
+
+    @classmethod
+    def around(cls, folder: Path | None) -> Self:
+        if folder:
+            return cls(Study.open(folder).root)
+        if not send(ListStudies())["studies"]:
+            with suppress(Refusal):
+                return cls(Study.around(Path.cwd()).root)
+        return cls(None)
+
+    def readers(self) -> dict[str, Reader]:
+        """By id. The registry is read each time, so a new study needs no restart."""
+        paths = [str(self.only)] if self.only else send(ListStudies())["studies"]
+        known = self._readers
+        self._readers = {id_of(it): known.get(id_of(it)) or Reader(Path(it)) for it in paths}
+        return self._readers

@@ -1,0 +1,73 @@
+"""Templates, in which every value is escaped."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from ares_cli.render.attempts import size
+from ares_cli.render.figures import percent, span
+from ares_cli.terminal import disarmed, moment, number
+from ares_cli.web import charts
+from ares_core.canonical import pretty
+from ares_core.refusal import Refusal
+
+_TONES = {
+    "good": ("succeeded", "approved", "approve", "qualified", "done", "eligible", "winner"),
+    "bad": ("failed", "rejected", "reject", "unknown", "not_qualified", "guard-broken"),
+    "busy": ("running", "dispatched", "submitted"),
+    "warn": ("pending", "stale", "paused", "uncertain", "unsandboxed"),
+}
+_DIFF_LINES = {"+": "added", "-": "removed", "@": "place"}
+
+
+def render(template: str, values: Mapping[str, object]) -> str:
+    return _environment().get_template(f"{template}.html").render(values)
+
+
+@cache
+def asset(name: str) -> str:
+    return files(__package__).joinpath("static", name).read_text("utf-8")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        auto_reload=False,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "signed": lambda value: number(value, signed=True),
+        "percent": percent,
+        "span": span,
+        "size": size,
+        "moment": moment,
+        "count": lambda value: f"{value:,}",
+        "pretty": lambda value: pretty(value).decode(),
+        "tone": lambda word: next((tone for tone, words in _TONES.items() if word in words), ""),
+        "diff_class": lambda line: _DIFF_LINES.get(line[:1], ""),
+        "prose": _prose,
+    }
+    environment.tests["refusal"] = lambda value: isinstance(value, Refusal)
+    environment.globals["charts"] = charts
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Control characters could hide or reorder the text that a person is asked to approve."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return disarmed(value)
+    return "" if value is None else value
+
+
+def _prose(text: object) -> Markup:
+    """A message, with what stands between backticks set as code."""
+    pieces = enumerate(disarmed(str(text)).split("`"))
+    return Markup().join(Markup("<code>%s</code>") % it if at % 2 else it for at, it in pieces)

@@ -1,0 +1,44 @@
+"""The console's pages as one file, which has no script and loads nothing.
+
+It is for someone else, so it leaves out the inbox, the evaluator and each event's data.
+"""
+
+import hashlib
+from base64 import b64encode
+from pathlib import Path
+
+from markupsafe import Markup
+
+from ares_cli.web import pages
+from ares_cli.web.links import ReportLinks
+from ares_cli.web.reading import Reader
+from ares_cli.web.rendering import asset, render
+from ares_core.study.status import ShowStatus
+from ares_executor import Study
+
+
+def report(study: Study, *, logs: bool) -> str:
+    reader, link = Reader(study.root, study), ReportLinks()
+    status = reader.send(ShowStatus())
+    frame = {"link": link, "live": False, "status": status, "tabs": pages.tabs(status)}
+    # The paper goes first, so that the attempts that it cites are the first to find room.
+    for tab in ("paper", *pages.tabs(status)):
+        link(tab)
+    sections = []
+    while link.unwritten:
+        anchor, page, query = link.unwritten.popleft()
+        content = pages.PAGES[page](pages.Visit(reader, query, live=False, logs=logs))
+        html = render(page, frame | content | {"page": page, "query": query, "anchor": anchor})
+        sections.append(Markup(_without_folders(html, study.root)))
+    style = asset("console.css")
+    style_hash = b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return render(
+        "report", frame | {"sections": sections, "style": Markup(style), "style_hash": style_hash}
+    )
+
+
+def _without_folders(html: str, root: Path) -> str:
+    for folder, name in ((root, "."), (Path.home(), "~")):
+        if folder != folder.parent:
+            html = html.replace(Markup.escape(f"{folder}/"), f"{name}/")
+    return html

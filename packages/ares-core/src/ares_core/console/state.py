@@ -1,0 +1,59 @@
+"""What the views remember beyond what the rules need."""
+
+import msgspec
+
+from ares_core.ablation.events import AblationClosed
+from ares_core.design.events import DocumentSet, TaskSealed
+from ares_core.design.state import DOCUMENTS, Design
+from ares_core.final.events import FinalClosed
+from ares_core.gates.events import GateApproved
+from ares_core.investigation.events import InvestigationClosed
+from ares_core.ledger.entries import Entry
+from ares_core.ledger.state import Projection
+from ares_core.literature.events import ScopeSet
+from ares_core.literature.tally import SCOPE
+from ares_core.records import Event
+
+
+class Content(msgspec.Struct):
+    documents: dict[str, str] = {}
+    """Texts, by path in the study."""
+    task: dict[str, str] = {}
+    """Blobs, by path in task/."""
+
+
+class Approved(Projection):
+    """What the scope and design gates bound when each was last approved."""
+
+    reads = (*Design.reads, ScopeSet, GateApproved)
+
+    recorded: dict[str, Content] = {}
+    by_gate: dict[str, Content] = {}
+
+    def evolve(self, event: Event, entry: Entry) -> None:
+        match event:
+            case ScopeSet():
+                self._recorded("scope").documents[SCOPE] = event.text
+            case DocumentSet():
+                self._recorded("design").documents[DOCUMENTS[event.tag]] = event.text
+            case TaskSealed():
+                self._recorded("design").task = {file.path: file.sha256 for file in event.files}
+            case GateApproved(gate=gate) if gate in self.recorded:
+                content = self.recorded[gate]
+                self.by_gate[gate] = Content(dict(content.documents), dict(content.task))
+
+    def _recorded(self, gate: str) -> Content:
+        return self.recorded.setdefault(gate, Content())
+
+
+class Closings(Projection):
+    """Where each closed result is, by the hash of its file. A paper may cite a superseded one."""
+
+    reads = (InvestigationClosed, AblationClosed, FinalClosed)
+
+    offsets: dict[str, int] = {}
+
+    def evolve(
+        self, event: InvestigationClosed | AblationClosed | FinalClosed, entry: Entry
+    ) -> None:
+        self.offsets[event.sha256] = entry.offset

@@ -1,0 +1,1 @@
+"""The console's side of the world: its list of studies, and the plugin for agent-console."""

@@ -1,0 +1,26 @@
+"""The pages are a layer above this one, so they are found and never imported."""
+
+from importlib.metadata import distribution
+from typing import Any
+
+from ares_core.console.commands import ServeConsole, WriteReport
+from ares_core.console.views import Written
+from ares_executor.outputs import output_file
+from ares_executor.session import Caller, Session
+from ares_executor.study import Study
+
+
+def serve(caller: Caller, command: ServeConsole) -> None:
+    _pages().serve(command)
+
+
+def report(session: Session, command: WriteReport) -> Written:
+    path = command.out.expanduser().absolute()
+    with output_file(path, overwrite=command.overwrite) as file:
+        study = Study(session.root, session.actor)
+        size = file.write(_pages().report(study, logs=command.logs).encode())
+    return Written(path=str(path), bytes=size)
+
+
+def _pages() -> Any:
+    return distribution("ares-research").entry_points.select(group="ares.servers")["console"].load()
