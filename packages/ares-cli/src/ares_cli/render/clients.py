@@ -9,7 +9,7 @@ _HEALTH = {"ok": good, "absent": dim, "broken": bad}
 
 
 def setup(answer: SetupResult) -> Iterator[str]:
-    if answer.mode != "undo":
+    if answer.mode != "undo" and not answer.console:
         yield f"Server: {command(shlex.join([answer.entry['command'], *answer.entry['args']]))}"
     rows = [
         (each.target, bad(each.change) if each.reason else each.change, each.reason or each.file)

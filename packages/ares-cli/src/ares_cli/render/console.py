@@ -61,7 +61,7 @@ def standings(answer: views.Standings) -> Iterator[str]:
         (
             *(each.label, each.commit[:8], each.pairs, number(each.delta, signed=True)),
             *(span(each.interval), number(each.best, signed=True)),
-            good("winner") if each.commit == answer.leader else each.reason,
+            good("leading") if each.commit == answer.leader else each.reason,
         )
         for each in answer.candidates
     ]
@@ -92,8 +92,10 @@ def side_by_side(answer: views.SideBySide) -> Iterator[str]:
 
 
 def difference(answer: views.CodeDifference) -> Iterator[str]:
-    against = f", against {answer.against[:12]} ({answer.relation})" if answer.against else ""
-    yield f"{answer.commit[:12]} {answer.subject}{against}"
+    against = answer.against and f"against {answer.against[:12]}"
+    yield ", ".join(
+        filter(None, [f"{answer.commit[:12]} {answer.subject}", against, answer.relation])
+    )
     yield from _changes(answer.changes) if answer.changes else ["The files are the same."]
 
 

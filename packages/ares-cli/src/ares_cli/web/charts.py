@@ -100,7 +100,7 @@ def graph(plan: PlanView) -> Graph:
         filled[column] += 1
         for left, top in (corners[each] for each in node.needs):
             start, rise, end = left + NODE_WIDTH, top + NODE_HEIGHT // 2, y + NODE_HEIGHT // 2
-            edges.append(f"M{start} {rise}C{start + 28} {rise} {x - 28} {end} {x} {end}")
+            edges.append(f"M{start} {rise}H{x - 48}C{x - 20} {rise} {x - 28} {end} {x} {end}")
     return Graph(
         width=len(filled) * _COLUMN - 46,
         height=max(filled.values(), default=1) * _ROW - 14,

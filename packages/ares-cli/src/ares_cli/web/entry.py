@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from html import escape
@@ -23,6 +24,8 @@ def serve(command: ServeConsole) -> None:
 
     from ares_cli.web.server import Console
 
+    # Each file that a page reads hands the interpreter to a long computation for this long.
+    sys.setswitchinterval(0.0005)
     shelf, token = Shelf.around(command.dir), secrets.token_urlsafe(24)
     console = Console(shelf, token, read_only=command.read_only)
     with _listen(command.port) as listener, TemporaryDirectory(prefix="ares-ui-") as private:

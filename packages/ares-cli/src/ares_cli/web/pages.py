@@ -70,9 +70,9 @@ def inbox(readers: Iterable[Reader], query: Mapping[str, str]) -> Content:
 def overview(visit: Visit) -> Content:
     is_experiment = visit.status.mode == "experiment"
     return {
-        "standings": visit.soon(commands.ListStandings()) if is_experiment else None,
         "log": visit.reader.send(ShowLog(limit=6)),
         "waiting": visit.reader.send(commands.ShowInbox(limit=0)).totals if visit.live else {},
+        "standings": visit.soon(commands.ListStandings()) if is_experiment else None,
     }
 
 

@@ -15,7 +15,6 @@ from typing import Any, Self, TypeVar
 from ares_core.console.commands import ListStudies
 from ares_core.console.registry import id_of
 from ares_core.inputs.fields import Command
-from ares_core.ledger.commands import ShowLog
 from ares_core.records import PERSON
 from ares_core.refusal import Refusal
 from ares_executor import Study, send
@@ -71,7 +70,11 @@ class Reader:
 
     def pulse(self) -> str:
         """Text that changes with the ledger."""
-        return repr(_answer(self._pulse, ShowLog(limit=1)))
+        try:
+            with self._pulse.session() as session:
+                return session.state.position.hash
+        except Refusal as refusal:
+            return refusal.code
 
 
 def _answer(study: Study, command: Command[Answer]) -> Answer | Refusal:

@@ -15,7 +15,7 @@ from ares_core.canonical import pretty
 from ares_core.refusal import Refusal
 
 _TONES = {
-    "good": ("succeeded", "approved", "approve", "qualified", "done", "eligible", "winner"),
+    "good": ("succeeded", "approved", "approve", "qualified", "done", "winner", "leading"),
     "bad": ("failed", "rejected", "reject", "unknown", "not_qualified", "guard-broken"),
     "busy": ("running", "dispatched", "submitted"),
     "warn": ("pending", "stale", "paused", "uncertain", "unsandboxed"),

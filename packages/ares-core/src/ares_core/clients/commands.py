@@ -7,7 +7,7 @@ from ares_core.discovery.commands import Profile
 from ares_core.inputs.fields import Command, Invalid, field
 from ares_core.records import Record, Result
 
-Target = Literal["claude", "codex", "kimi", "pi", "qwen", "jcode", "agy", "all"]
+Target = Literal["claude", "codex", "kimi", "pi", "qwen", "jcode", "agy", "all", "console"]
 SetupMode = Literal["dry-run", "apply", "undo"]
 Change = Literal["add", "replace", "unchanged", "restore", "remove", "none", "refused"]
 ReceiptChange = Literal["add", "replace", "remove", "none"]
@@ -31,6 +31,8 @@ class SetupResult(Result, frozen=True, kw_only=True):
     """Whether anything was written."""
     root: str
     entry: dict[str, Any]
+    console: dict[str, Any] | None = None
+    """The plugin's registration, for the target `console`."""
     actions: tuple[Action, ...]
     notes: tuple[str, ...]
 
@@ -57,7 +59,8 @@ class Diagnosis(Result, frozen=True, kw_only=True):
 @attrs.frozen(kw_only=True)
 class SetUp(Command[SetupResult]):
     target: Target = field(
-        "The client. `all` is every one but `agy`, whose settings belong to a workspace.",
+        "The client. `all` is every one but `agy`, whose settings belong to a workspace. "
+        "`console` is the plugin for agent-console.",
         positional=True,
     )
     mode: SetupMode = field("Only `apply` and `undo` write.", default="dry-run", as_flags=True)

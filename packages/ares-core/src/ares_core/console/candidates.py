@@ -127,7 +127,7 @@ def commit_named(state: State, name: str) -> str:
     )
 
 
-def parent_of(state: State, commit: str) -> tuple[str | None, str]:
+def parent_of(state: State, commit: str) -> tuple[str | None, str | None]:
     """The stored commit that this one is a change to, and what that is in words."""
     stored, ideas, selection = state[Snapshots].commits, state[Ideas], state[Design].selection
     idea = ideas.by_id[ideas.owners[commit]] if commit in ideas.owners else None
@@ -142,7 +142,7 @@ def parent_of(state: State, commit: str) -> tuple[str | None, str]:
         return finding.winner.commit, "the winner"
     if selection and (baseline := selection.baseline.commit) != commit and baseline in stored:
         return baseline, "the baseline"
-    return None, "nothing"
+    return None, None
 
 
 def _ablated(state: State) -> set[str]:

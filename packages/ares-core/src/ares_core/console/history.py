@@ -1,7 +1,7 @@
 """A study as it stood at an earlier event."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ares_core.attempts.budget import usage
 from ares_core.attempts.state import Attempts
@@ -15,10 +15,10 @@ from ares_core.ideas.state import Ideas
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.chain import Position
 from ares_core.ledger.commands import ShowLog
-from ares_core.ledger.entries import entries_backward, entry_at, whole_lines
+from ares_core.ledger.entries import entry_at, whole_lines
 from ares_core.ledger.log import read_log
 from ares_core.ledger.state import State
-from ares_core.records import Event, timestamp
+from ares_core.records import Event
 from ares_core.study.state import study_info
 
 
@@ -38,19 +38,20 @@ def after_event(state: State, line: int, place: str = "event") -> State:
     return State(state.source, Position(offset, line, link))
 
 
-def line_at(state: State, moment: datetime, place: str) -> int:
-    """The last event by that time, which is UTC unless it has a zone."""
-    latest = timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    for line, entry in entries_backward(state.source, state.position.offset, state.position.lines):
-        if entry.at <= latest:
-            return line
-    raise Invalid(place, f"is {latest}, before the study began", "Give a later time.")
+def line_at(state: State, time: str | datetime) -> int:
+    """The last event by that time, which is read as `ares log --until` reads it."""
+    for event in read_log(state, ShowLog(until=str(time), limit=1), {}).events:
+        return event.line
+    raise Invalid("until", f"is {time}, before the study began", "Give a later time.")
+
+
+def headline_of(result: Headline) -> Headline:
+    return Headline(**{name: getattr(result, name) for name in Headline.__struct_fields__})
 
 
 def moment_of(state: State, kinds: Mapping[str, type[Event]]) -> Moment:
     fold_conclusions(state, Ideas)
     design, attempts, final = state[Design], state[Attempts], closed_final(state)
-    headline = final and {name: getattr(final.result, name) for name in Headline.__struct_fields__}
     return Moment(
         event=read_log(state, ShowLog(limit=1), kinds).events[0],
         hash=state.position.hash,
@@ -59,7 +60,7 @@ def moment_of(state: State, kinds: Mapping[str, type[Event]]) -> Moment:
         attempts=attempts.totals(),
         budget=usage(attempts, design.protocol.budget) if design.protocol else None,
         standings=standings_of(state) if design.selection else None,
-        final=Headline(**headline) if headline else None,
+        final=headline_of(final.result) if final else None,
         final_is_current=bool(final and final.current),
         ideas=tuple(state[Ideas].all()),
     )

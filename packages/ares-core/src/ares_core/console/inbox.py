@@ -32,7 +32,7 @@ def gate_item(state: State, gate: GateState, changes: Iterable[Change]) -> Item:
         history = f"It needs {gate.policy}, and has {len(gate.approvers)}."
     else:
         verdict = "approved" if decided.decision == "approve" else "rejected"
-        history = f"What it binds has changed since {decided.actor} {verdict} it."
+        history = f"What it binds has changed since it was {verdict}."
     return Item(
         kind="gate",
         group="decision",

@@ -1,5 +1,6 @@
 """Attempts in any order, from the compact table alone."""
 
+import heapq
 from collections.abc import Callable
 from itertools import chain
 from operator import attrgetter
@@ -24,19 +25,19 @@ def search_attempts(state: State, command: SearchAttempts) -> Found:
     attempts = state[Attempts]
     metrics = metric_names(attempts)
     key = _key(command.sort, metrics)
-    # Queue order comes first, and so settles ties.
-    descending = command.order == "descending"
-    rows = sorted(_matching(attempts, command), key=lambda row: row.offsets[0], reverse=descending)
-    if key:
-        valued = sorted((row for row in rows if key(row) is not None), key=key, reverse=descending)
-        rows = valued + [row for row in rows if key(row) is None]
-    end = command.offset + command.limit
+    rows = _matching(attempts, command)
+    first = heapq.nlargest if command.order == "descending" else heapq.nsmallest
+    end = min(command.offset + command.limit, len(rows))
+    valued = (row for row in rows if key(row) is not None)
+    page = first(end, valued, key=lambda row: (key(row), row.offsets))
+    others = (row for row in rows if key(row) is None)
+    page += first(end - len(page), others, key=lambda row: row.offsets)
     return Found(
-        attempts=tuple(summary(attempts, row) for row in rows[command.offset : end]),
+        attempts=tuple(summary(attempts, row) for row in page[command.offset :]),
         total=len(rows),
         offset=command.offset,
         limit=command.limit,
-        remaining=max(0, len(rows) - end),
+        remaining=len(rows) - end,
         runs=tuple(attempts.runs),
         metrics=metrics,
     )
@@ -68,14 +69,14 @@ def _matching(attempts: Attempts, command: SearchAttempts) -> list[Row]:
     return rows
 
 
-def _key(sort: str, metrics: tuple[str, ...]) -> Callable[[Row], Any] | None:
+def _key(sort: str, metrics: tuple[str, ...]) -> Callable[[Row], Any]:
     choices = ("queued", *_COLUMNS, *(f"metric.{name}" for name in metrics))
     if sort not in choices:
         raise Invalid("sort", f"cannot be {sort!r}", f"Use one of: {listing(choices, 20)}.")
     if sort.startswith("metric."):
         name = sort.removeprefix("metric.")
         return lambda row: row.metrics.get(name) if row.metrics else None
-    return attrgetter(sort) if sort in _COLUMNS else None
+    return attrgetter("offsets" if sort == "queued" else sort)
 
 
 def named_outputs(record: AttemptRecord) -> dict[str, Output]:

@@ -167,8 +167,8 @@ class CodeDifference(Record, frozen=True, kw_only=True):
     commit: str
     subject: str
     against: str | None
-    relation: str
-    """What `against` is to `commit`, in words."""
+    relation: str | None
+    """What `against` is to `commit`, in words, if ares chose it."""
     changes: tuple[Change, ...]
     """A file that is too large or is not text has no `diff`."""
 

@@ -8,6 +8,7 @@ from ares_core.clients.commands import Action, SetUp, SetupResult
 from ares_core.inputs.fields import Invalid
 from ares_executor.clients.installing import ClientSetup
 from ares_executor.clients.known import CLIENTS, Client
+from ares_executor.console.plugin import PluginSetup
 from ares_executor.session import Caller
 
 
@@ -24,6 +25,8 @@ def set_up(caller: Caller, command: SetUp) -> SetupResult:
     profile = ["--profile", command.profile] if command.profile else []
     entry: dict[str, Any] = {"command": str(program), "args": ["mcp", *profile]}
     installations: list[Installation] = [ClientSetup(each, command, entry) for each in clients]
+    if command.target == "console":
+        installations.append(PluginSetup(command, program))
     actions = [each.preview() for each in installations]
     goes_ahead = command.mode != "dry-run" and all(each.change != "refused" for each in actions)
     if goes_ahead:
@@ -36,6 +39,7 @@ def set_up(caller: Caller, command: SetUp) -> SetupResult:
         applied=goes_ahead and any(map(_writes, actions)),
         root=str(program.parent.parent),
         entry=entry,
+        console=actions[0].entry if command.target == "console" else None,
         actions=tuple(actions),
         notes=tuple(each.note for each in clients if each.note and command.mode != "undo"),
     )
@@ -48,7 +52,7 @@ def _writes(action: Action) -> bool:
 def _clients(command: SetUp) -> list[Client]:
     if command.target == "all":
         return [client for client in CLIENTS.values() if client.variable]
-    return [CLIENTS[command.target]]
+    return [] if command.target == "console" else [CLIENTS[command.target]]
 
 
 def _program(command: SetUp) -> Path:

@@ -40,7 +40,7 @@ def diff(session: Session, command: commands.DiffCandidate) -> views.CodeDiffere
     state = session.state
     commit, stored = candidates.commit_named(state, command.candidate), state[Snapshots].commits
     against, relation = (
-        (candidates.commit_named(state, command.against), "the commit that was named")
+        (candidates.commit_named(state, command.against), None)
         if command.against
         else candidates.parent_of(state, commit)
     )

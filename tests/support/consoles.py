@@ -1,0 +1,100 @@
+"""A study in which everything waits for a person, and a real `ares ui` to look at it."""
+
+import http.client
+import json
+import subprocess
+from contextlib import closing, contextmanager
+from urllib.parse import urlsplit
+
+from ares_core.ideas.commands import AddIdea, DecideIdea, NewIdea
+from ares_core.inputs.structuring import structure
+from ares_core.literature.commands import ImportLibrary, SetScope
+from ares_core.literature.documents import Scope
+from ares_core.memory.commands import NewSkill, ProposeSkill
+from ares_core.plan.commands import SetPlan
+from ares_core.plan.document import PlanInput
+from ares_core.review.commands import AddReview, ReviewInput
+from ares_core.team.commands import RaiseQuestion
+from support.lab import ARES
+from support.papers import build, finished_lab
+
+MARKUP = '<img src=x onerror="document.title=1"><script>alert(1)</script>'
+MANUSCRIPT = """# Doubling
+
+It is {{n:final.status}}: it gains {{n:final.delta}} over a mean of {{n:final.baselineMean}}.
+It was picked for
+{{n:candidate:doubled.delta}}. Without the offset it changes by {{n:ablate:offset.delta}}.
+"""
+TITLES = ("Averaged perceptrons", "Voting with weights", "Margins in online learning")
+
+
+def busy_lab(folder):
+    lab = finished_lab(folder)
+    entries = (
+        f"@article{{k{n}, title={{{title}}}, author={{Doe, J}}, year={{200{n}}}, abstract={{So}}}}"
+        for n, title in enumerate(TITLES)
+    )
+    (library := folder / "library.bib").write_text("\n".join(entries))
+    lab.send(SetScope(scope=Scope(question="What is known?")))
+    lab.approve("scope")
+    lab.send(ImportLibrary(files=library))
+    lab.send(AddIdea(idea=NewIdea(id="scale", title="Scale the answer", hypothesis=MARKUP)))
+    lab.send(AddIdea(idea=NewIdea(id="cube", title=MARKUP, hypothesis="More", parent="scale")))
+    lab.send(DecideIdea(id="cube", decision="pivot", reason="Overflow", cause="Integers"))
+    lab.send(RaiseQuestion(question=MARKUP))
+    skill = NewSkill(name="warm-up", summary=MARKUP, steps=["Wait"], evidence=["ares:s/run:final"])
+    lab.send(ProposeSkill(proposal=skill))
+    criteria = [{"criterion": "An idea is added", "event": "idea.added"}]
+    nodes = [
+        {"id": "look", "kind": "step", "command": "status"},
+        {"id": "write", "kind": "task", "needs": ["look"], "title": MARKUP, "acceptance": criteria},
+        {"id": "read", "kind": "task", "title": "Read the related work", "acceptance": criteria},
+        {"id": "agree", "kind": "gate", "needs": ["read", "write"], "binds": ["write"]},
+    ]
+    lab.send(SetPlan(plan=structure({"nodes": nodes}, PlanInput)))
+    questions = ("negativeResults", "denominators", "limitations", "reproducibility")
+    review = {
+        "reviewer": {"id": "first", "modelFamily": "alpha"},
+        "buildSha256": build(lab, MANUSCRIPT).evidence_sha256,
+        "checklist": dict.fromkeys(questions, True),
+        "findings": [
+            {"id": "f", "kind": "contradiction", "location": "1", "text": MARKUP, "blocking": True}
+        ],
+    }
+    lab.send(AddReview(review=structure(review, ReviewInput)))
+    return lab
+
+
+class Served:
+    def __init__(self, link):
+        self.link, address = link, urlsplit(link)
+        self.port, self.origin = address.port, f"http://{address.netloc}"
+        self.token, self.study = address.path.split("/")[1:3]
+        self.home = f"{self.origin}/{self.token}/"
+
+    def url(self, page):
+        return f"{self.home}{self.study}/{page}"
+
+    def request(self, path, body=None, **headers):
+        """The status, the text and the headers of the reply."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read().decode(), reply.headers
+
+    def get(self, page):
+        return self.request(f"/{self.token}/{page and f'{self.study}/{page}'}")[:2]
+
+    def act(self, **body):
+        status, text, _ = self.request(f"/{self.token}/{self.study}/act", body, Origin=self.origin)
+        return status, json.loads(text)
+
+
+@contextmanager
+def serving(*words):
+    command = [ARES, "ui", "--no-open", *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Served(process.stdout.readline().strip())
+        finally:
+            process.terminate()
