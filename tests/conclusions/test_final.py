@@ -4,6 +4,7 @@ from scipy import stats
 
 from ares_core.final.closing import decide_close_final, posthoc_of
 from ares_core.final.state import closed_final
+from ares_core.investigation.state import closed_investigation
 from ares_core.ledger.events import HeadRestored
 from ares_core.phases import lacking
 from support.desk import BASE, EXECUTOR, RESERVED, A, B, Desk, refusal
@@ -248,3 +249,21 @@ def test_a_verdict_says_what_weakens_it():
     unsandboxed, lost_head = result.caveats
     assert "unsandboxed" in unsandboxed
     assert "earlier final" in lost_head
+
+
+def test_resealed_data_voids_earlier_attempts_and_a_final_that_has_started():
+    desk = Desk(protocol={"data": [{"name": "train", "stages": ["candidate"]}]}, rows="old")
+    desk.won_by_a().approve()
+    desk.run(BASE, BASELINE, run="final")
+    desk.run(A, BETTER, run="final")
+
+    desk.rows = "new"
+    desk.redesign()
+
+    standings = desk.standings()
+    assert (standings.winner, standings.totals.counted_successes) == (None, 0)
+    assert {each.reasons for each in standings.excluded} == {("other-data",)}
+    assert not closed_investigation(desk.state).current
+    desk.approve()
+    result = desk.close_final()
+    assert (result.status, result.reason) == ("not_qualified", "design-changed")

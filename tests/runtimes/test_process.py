@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -7,8 +8,13 @@ import pytest
 from ares_core import Refusal
 from ares_core.attempts.commands import ShowLogs
 from ares_core.design.commands import CheckExecutor, SetExecutor
+from ares_executor.folder.files import RERUNS
+from ares_executor.onsite.files import remove_tree
+from ares_executor.runtimes.pool import Runtimes
+from support.desk import EXECUTOR
 from support.lab import BUDGET, LIMITS, Lab, answering
 from support.programs import need_sandbox
+from support.stages import Held
 
 
 def test_a_declared_virtualenv_works_with_the_python_it_was_made_from(tmp_path):
@@ -98,3 +104,25 @@ def test_each_attempt_is_told_of_its_own_gpu_alone(tmp_path, monkeypatch):
     batch = lab.run_script(answering("CUDA_VISIBLE_DEVICES"), seed=[1, 2], parallel=2)
 
     assert [each.metrics["score"] for each in batch.attempts] == [11, 12]
+
+
+def test_a_rerun_keeps_the_whole_study_from_its_stages(tmp_path):
+    runtime = Runtimes(tmp_path / RERUNS / "claim-1")[EXECUTOR]
+
+    assert runtime._confinement()["hidden"] == [str(tmp_path), EXECUTOR.workdir]
+
+
+def test_a_tree_of_any_depth_is_removed_whatever_the_users_path(tmp_path, monkeypatch):
+    subprocess.run(["mkdir", "-p", "a/" * 1500], cwd=tmp_path, check=True)
+    monkeypatch.setenv("PATH", "/absent")
+
+    remove_tree(str(tmp_path / "a"))
+
+    assert not (tmp_path / "a").exists()
+
+
+def test_a_cancel_without_a_reason_is_said_once(lab):
+    said = lab.ares("attempt", "cancel", Held(lab).started().id)
+
+    assert "cancelled" in said.stdout
+    assert "(cancelled)" not in said.stdout + said.stderr

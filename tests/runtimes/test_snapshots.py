@@ -4,6 +4,9 @@ import pytest
 
 from ares_core import Refusal
 from ares_core.attempts.commands import RunAttempts
+from ares_core.attempts.events import SnapshotStored
+from ares_core.attempts.queueing import Wanted, decide_queue
+from support.desk import A, Desk
 from support.lab import answering
 from support.programs import need_program
 
@@ -86,3 +89,19 @@ def test_uncommitted_changes_are_pointed_out_and_not_run(lab):
     assert (record.metrics[0].value, record.uncommitted) == (2, ("candidate.sh", "new file.py"))
     assert lab.run(older).uncommitted == ()
     assert "candidate.sh" in lab.ares("attempt", "run", "--commit", "main").stderr
+
+
+def test_a_commit_that_was_adopted_without_its_files_is_not_queued():
+    desk = Desk()
+    unheld = SnapshotStored(commit=A, tree_id=A, sha256=A, repo="", subject="")
+
+    with pytest.raises(Refusal, match="adopt --repo PATH"):
+        decide_queue(desk.state, [Wanted(unheld, 1, "main", "a")], desk.design_gate, desk.site)
+
+
+def test_the_repository_inside_a_study_is_found_without_being_named(lab, monkeypatch):
+    commit = lab.commit(answering(1))
+    lab.repo.rename(lab.root / "candidate")
+    monkeypatch.chdir(lab.root)
+
+    assert lab.send(RunAttempts(commit="main")).commit == commit

@@ -14,7 +14,7 @@ from ares_core.attempts.queueing import Site, Wanted, decide_queue
 from ares_core.attempts.receipts import Fault, LogCopy, Receipt
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import sha256
-from ares_core.design.events import ExecutorSet
+from ares_core.design.events import DataSeal, ExecutorSet
 from ares_core.design.executor import Executor
 from ares_core.design.gate import DesignGate
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION
@@ -50,11 +50,11 @@ def refusal(action, *arguments, **options):
 class Desk:
     """Seeds 1 to 15 are declared, and the last five are reserved."""
 
-    def __init__(self, autonomy="gates", protocol=None, reserved=RESERVED, **rule):
+    def __init__(self, autonomy="gates", protocol=None, reserved=RESERVED, rows=None, **rule):
         self.ledger = InMemory()
         self.state = State(self.ledger)
         self.site = Site(executor=EXECUTOR)
-        self.documents, self.evaluator = {}, "first"
+        self.documents, self.evaluator, self.rows = {}, "first", rows
         created = StudyCreated(
             id="s", question="?", mode="experiment", autonomy=autonomy, created_at=_NOW
         )
@@ -71,7 +71,8 @@ class Desk:
     @property
     def design_gate(self):
         task = [TreeFile(path="evaluator/evaluate.sh", sha256=sha256(self.evaluator))]
-        return DesignGate(dict(self.documents), task)
+        data = self.rows and (DataSeal(name="train", sha256=sha256(self.rows), files=1, bytes=1),)
+        return DesignGate(dict(self.documents), task, data)
 
     @property
     def final_gate(self):

@@ -92,7 +92,7 @@ def _remembered(session: Session, revision: str) -> Commit | None:
 
 def _likely_repos(session: Session) -> list[Path]:
     here = Path.cwd()
-    folders = [*map(Path, session.state[Snapshots].repos), here]
+    folders = [*map(Path, session.state[Snapshots].repos), *_own_repo(session.root), here]
     # Inside the study, the current repository may be one that only keeps the study's own files.
     if not here.is_relative_to(session.root):
         folders.insert(0, folders.pop())
@@ -101,6 +101,11 @@ def _likely_repos(session: Session) -> list[Path]:
         with suppress(git.GitError):
             repos.append(git.top_of(folder))
     return [repo for repo in dict.fromkeys(repos) if repo != session.root]
+
+
+def _own_repo(root: Path) -> list[Path]:
+    """A study made from a template has its candidate's repository inside it."""
+    return [git_folder.parent for git_folder in root.glob("candidate/.git")]
 
 
 def _first_found(repos: Sequence[Path], revisions: Sequence[str]) -> dict[str, Commit]:

@@ -164,7 +164,7 @@ def _headline(answer: AttemptRecord) -> Iterator[str]:
     yield (
         f"{bold(answer.id)}  {answer.label}, seed {answer.seed}, run {answer.run}: "
         + state(answer.status)
-        + "".join(f" ({note})" for note in notes if note)
+        + "".join(f" ({note})" for note in notes if note and note != answer.status)
     )
     yield from (
         f"  {each.name} = {bold(number(each.value))} {each.unit}" for each in answer.metrics

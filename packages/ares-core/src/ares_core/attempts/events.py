@@ -19,6 +19,7 @@ class SnapshotStored(Event, frozen=True, kw_only=True):
     sha256: str
     """The blob that lists the files."""
     repo: str
+    """Empty if the study was adopted without this commit's files."""
     subject: str
     """The first line of the commit's message."""
 

@@ -60,4 +60,5 @@ def summary(attempts: Attempts, row: Row) -> AttemptSummary:
 
 def outcome_line(row: Row) -> str:
     scores = ", ".join(f"{name} {value:.6g}" for name, value in (row.metrics or {}).items())
-    return f"{row.id}  {row.label}, seed {row.seed}: {scores or f'{row.status} ({row.reason})'}"
+    ending = row.status if row.reason == row.status else f"{row.status} ({row.reason})"
+    return f"{row.id}  {row.label}, seed {row.seed}: {scores or ending}"

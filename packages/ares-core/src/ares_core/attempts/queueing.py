@@ -1,6 +1,6 @@
 """Admitting attempts. Queueing reserves budget, and fixes an attempt's place in the order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ares_core.attempts.budget import require_room
@@ -8,7 +8,6 @@ from ares_core.attempts.commands import RunAttempts
 from ares_core.attempts.conditions import Basis, Conditions, attempt_id
 from ares_core.attempts.events import AttemptQueued, Batch, ConditionsRecorded, SnapshotStored
 from ares_core.attempts.state import Attempts, Row, Snapshots
-from ares_core.canonical import digest
 from ares_core.design.executor import Executor
 from ares_core.design.gate import DesignGate, evaluator_files, pass_design
 from ares_core.design.selection import PHASE_RUNS
@@ -102,11 +101,12 @@ def decide_queue(
         return Admission([], list(dict.fromkeys(ids)))
 
     _require_open_seeds(sealed[Design], list(new.values()))
+    snapshots = {each.snapshot.commit: each.snapshot for each in new.values()}
+    _require_files(snapshots.values())
     events = pass_design(state, gate)
     require_room(attempts, conditions.protocol, len(new))
     if key not in attempts.conditions:
         events.append(ConditionsRecorded(id=key, conditions=conditions))
-    snapshots = {each.snapshot.commit: each.snapshot for each in new.values()}
     events += [each for commit, each in snapshots.items() if commit not in state[Snapshots].commits]
     batch = Batch(id=next(iter(new)), parallel=parallel) if parallel else None
     queued = [
@@ -150,7 +150,7 @@ def conditions_at(state: State, gate: DesignGate, site: Site) -> Conditions:
             sandboxed=site.executor.sandboxed,
             environment=site.environment,
             hardware=site.hardware if protocol.is_timed else None,
-            data=digest(design.data) if design.data else None,
+            data=design.data_sha256,
         ),
         seal_binding=binding,
         protocol_text=design.documents[PROTOCOL].text.removeprefix("\ufeff"),
@@ -169,6 +169,15 @@ def _require_open_seeds(design: Design, wanted: Sequence[Wanted]) -> None:
         else:
             fault = "is not reserved" if run == FINAL else "is reserved for the final"
         raise Invalid("seed", f"{seed} {fault}", f"In the run {run}, use: {listing(allowed, 20)}.")
+
+
+def _require_files(snapshots: Iterable[SnapshotStored]) -> None:
+    if unheld := [each.commit[:12] for each in snapshots if not each.repo]:
+        raise Refusal(
+            "no_snapshot",
+            f"The study was adopted without the files of {listing(unheld)}.",
+            "Supply them with `ares adopt --repo PATH`.",
+        )
 
 
 def _retry(

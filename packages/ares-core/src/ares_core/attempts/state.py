@@ -200,7 +200,8 @@ class Snapshots(Projection):
 
     def evolve(self, event: SnapshotStored, entry: Entry) -> None:
         self.commits[event.commit] = event
-        self.repos = [event.repo, *(repo for repo in self.repos if repo != event.repo)][:16]
+        if event.repo:
+            self.repos = [event.repo, *(repo for repo in self.repos if repo != event.repo)][:16]
 
 
 class Pruned(Projection):

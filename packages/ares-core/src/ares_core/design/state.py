@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from ares_core.canonical import pretty
+from ares_core.canonical import digest, pretty
 from ares_core.design.events import (
     DataSeal,
     DataSealed,
@@ -95,6 +95,10 @@ class Design(Projection):
     @property
     def final_seeds(self) -> FinalSeeds | None:
         return parsed(self.text(FINAL_SEEDS), FINAL_SEEDS, FinalSeeds)
+
+    @property
+    def data_sha256(self) -> str | None:
+        return digest(self.data) if self.data else None
 
     def require_protocol(self) -> Protocol:
         if self.protocol is None:

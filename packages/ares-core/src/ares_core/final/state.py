@@ -77,6 +77,7 @@ def changes_since(state: State, stakes: Stakes) -> dict[str, str]:
         ("reserved seeds", "design-changed", set(terms.reserved_seeds) != set(stakes.seeds)),
         ("selection rule", "design-changed", not is_same_rule),
         ("evaluator", "design-changed", terms.evaluator_tree != stakes.basis.evaluator_tree),
+        ("data", "design-changed", terms.data != stakes.basis.data),
         ("winner", "winner-changed", winner not in (None, stakes.winner)),
         ("protocol", "protocol-changed", terms.protocol_hash != stakes.basis.protocol_hash),
         ("winner", "winner-changed", winner is None),

@@ -127,11 +127,16 @@ def count(
 def prevailing_basis(terms: Terms, evidence: Evidence, reference: str) -> Basis | None:
     """The conditions that a run is read under, when its attempts differ in theirs.
 
-    The design fixes the protocol and the evaluator. The rest is that under which `reference` has
-    most seeds, and then the newest, so one stray attempt does not void all the others.
+    The design fixes the protocol, the evaluator and the data. The rest is that under which
+    `reference` has most seeds, and then the newest, so one stray attempt does not void the others.
     """
     sealed = {
-        key: replace(each, protocol_hash=terms.protocol_hash, evaluator_tree=terms.evaluator_tree)
+        key: replace(
+            each,
+            protocol_hash=terms.protocol_hash,
+            evaluator_tree=terms.evaluator_tree,
+            data=terms.data,
+        )
         for key, each in evidence.bases.items()
     }
     choices = list(sealed.values())

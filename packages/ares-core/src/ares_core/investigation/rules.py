@@ -57,11 +57,14 @@ class Terms(Record, frozen=True, kw_only=True):
     """Where the rule is in the ledger. Attempts before it could have shaped it."""
     protocol_hash: str
     evaluator_tree: str
+    data: str | None
     open_seeds: tuple[int, ...]
     reserved_seeds: tuple[int, ...]
 
     def inputs_sha256(self, *others: object) -> str:
-        hashes = (self.rule_sha256, self.protocol_hash, self.evaluator_tree)
+        hashes = filter(
+            None, (self.rule_sha256, self.protocol_hash, self.evaluator_tree, self.data)
+        )
         return digest([*hashes, self.cutoff, sorted(self.reserved_seeds), *others])
 
 
@@ -100,6 +103,7 @@ def terms_of(state: State) -> Terms:
         cutoff=design.documents[SELECTION].offset,
         protocol_hash=design.protocol_hash,
         evaluator_tree=tree_hash(evaluator_files(design.task)),
+        data=design.data_sha256,
         open_seeds=tuple(seed for seed in protocol.seeds if seed not in design.reserved_seeds),
         reserved_seeds=design.reserved_seeds,
     )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PRIVATE = ".ares"
+RERUNS = f"{PRIVATE}/reruns"
 
 
 def write_whole(

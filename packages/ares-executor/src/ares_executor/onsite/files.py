@@ -54,9 +54,10 @@ def remove_tree(path: str) -> None:
     """Remove what can be removed, including folders that a stage made read-only."""
     import shutil
 
-    shutil.rmtree(path, ignore_errors=True)
+    with suppress(RecursionError):  # `rm` takes any depth.
+        shutil.rmtree(path, ignore_errors=True)
     if os.path.isdir(path) and not os.path.islink(path):
         import subprocess
 
         for command in (["chmod", "-R", "u+rwX", path], ["rm", "-rf", path]):
-            subprocess.run(command, stderr=subprocess.DEVNULL)
+            subprocess.run(command, stderr=subprocess.DEVNULL, env={"PATH": os.defpath})

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from ares_core.design.executor import Executor
+from ares_executor.folder.files import RERUNS
 from ares_executor.loops import run_to_end
 from ares_executor.machines import Machine, machine_for
 from ares_executor.runtimes import runtime_for
@@ -16,7 +17,8 @@ T = TypeVar("T")
 
 class Runtimes:
     def __init__(self, study: Path) -> None:
-        self._study = study
+        # A rerun lies inside the study that it repeats, and stages may see neither.
+        self._study = study.parents[2] if study.parent.match(RERUNS) else study
         self._machines: dict[str | None, Machine] = {}
         self._runtimes: dict[Executor, Runtime] = {}
 
