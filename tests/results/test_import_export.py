@@ -52,14 +52,15 @@ def test_an_export_holds_every_attempt_and_keeps_text_from_running_as_a_formula(
     lab.run_script("exit 1", label="@broken")
 
     for format, delimiter in (("csv", ","), ("tsv", "\t")):
-        printed = lab.ares("results", "export", "--format", format).stdout
-        rows = csv.DictReader(printed.splitlines(), delimiter=delimiter)
+        rows = csv.DictReader(lab.send(ExportResults(format=format)).lines, delimiter=delimiter)
         assert [(row["label"], row["status"], row["score"]) for row in rows] == [
             ('\'=SUM(1,"2")', "succeeded", "-3.0"),
             ("'@broken", "failed", ""),
         ]
     lab.send(ExportResults(out=lab.folder / "all.jsonl"))
-    first = json.loads((lab.folder / "all.jsonl").read_text().splitlines()[0])
+    printed = lab.ares("results", "export", "--format", "jsonl").stdout
+    assert printed == (lab.folder / "all.jsonl").read_text()
+    first = json.loads(printed.splitlines()[0])
     assert (first["label"], first["metrics"]) == ('=SUM(1,"2")', {"score": -3})
 
 

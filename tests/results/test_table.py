@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +121,19 @@ def test_no_text_ends_in_anything_but_a_table_or_a_refusal(text):
     except Refusal as refusal:
         outcome = refusal.hint
     assert outcome
+
+
+@pytest.mark.parametrize("twin", ["new\0", "\x1b[32mnew\x1b[0m", "n\u200bew", "\ufeffnew"])
+def test_what_cannot_be_seen_in_a_name_does_not_split_a_failed_run_from_its_method(twin):
+    with pytest.raises(Refusal, match=r"row 6: the method .* looks like 'new'"):
+        read(f"{CLEAN}{twin},3,crash\n")
+
+
+def test_a_row_costs_little_more_memory_than_its_score():
+    rows = "".join(f"m{row % 20},{row // 20},3.{row:06}\n" for row in range(10_000))
+    content = f"method,seed,value\n{rows}".encode()
+    tracemalloc.start()
+    read_table(content, "scores.csv", TableOptions())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 150 * 10_000

@@ -5,8 +5,8 @@ The decimal mark is judged from the whole column, since one cell such as 1,234 c
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 Decimal = Literal["point", "comma"]
 
@@ -25,51 +25,55 @@ _SAY_WHICH = "Say which mark is the decimal one with `--decimal point` or `--dec
 
 
 class BadScore(Exception):
-    def __init__(self, index: int, cause: str, hint: str) -> None:
+    def __init__(self, line: int, cell: str, cause: str, hint: str) -> None:
         super().__init__(cause)
-        self.index, self.cause, self.hint = index, cause, hint
+        self.line, self.cause, self.hint = line, f"the score {cell[:40]!r} {cause}", hint
 
 
-def read_scores(cells: Sequence[str], decimal: Decimal | None) -> list[float | None]:
-    """One number for each cell, and None for a run that failed."""
-    given = {
-        index: cell.replace("\u2212", "-")
-        for index, cell in enumerate(cells)
-        if cell.lower() not in _NO_SCORE
-    }
-    in_commas = (decimal or _decimal_of(given)) == "comma"
-    in_percent = any(cell.endswith("%") for cell in given.values())
-    scores: list[float | None] = [None] * len(cells)
-    for index, cell in given.items():
-        if in_percent and not cell.endswith("%"):
+class Notation(NamedTuple):
+    """How one column writes its numbers."""
+
+    in_commas: bool
+    in_percent: bool
+
+    def read(self, line: int, cell: str) -> float | None:
+        """None for a run that failed."""
+        if cell.lower() in _NO_SCORE:
+            return None
+        if self.in_percent and not cell.endswith("%"):
             cause = "is not a percentage, as other scores are"
-            raise BadScore(index, cause, "Write all scores in one unit.")
-        text = cell.removesuffix("%").rstrip()
-        score = _number(text.translate(_SWAP_MARKS) if in_commas else text)
+            raise BadScore(line, cell, cause, "Write all scores in one unit.")
+        text = cell.replace("\u2212", "-").removesuffix("%").rstrip()
+        score = _number(text.translate(_SWAP_MARKS) if self.in_commas else text)
         if score is None or math.isinf(score):
             hint = "Write a number, or leave the cell empty for a run that failed."
-            raise BadScore(index, "is not a number", hint)
-        scores[index] = score
-    return scores
+            raise BadScore(line, cell, "is not a number", hint)
+        return score
+
+
+def notation_of(column: Iterable[tuple[int, str]], decimal: Decimal | None) -> Notation:
+    """`column` gives each cell with its line."""
+    has_points = in_percent = False
+    sure_comma = open_comma = None
+    for line, cell in column:
+        in_percent = in_percent or cell.endswith("%")
+        point, comma = cell.rfind("."), cell.rfind(",")
+        if point > comma:
+            has_points = True
+        elif comma >= 0 and _THOUSANDS.fullmatch(cell.replace("\u2212", "-")):
+            open_comma = open_comma or (line, cell)
+        elif comma >= 0:
+            sure_comma = sure_comma or (line, cell)
+    if decimal:
+        return Notation(decimal == "comma", in_percent)
+    if sure_comma and has_points:
+        raise BadScore(*sure_comma, "has a decimal comma, and others a point", _SAY_WHICH)
+    if open_comma and not (sure_comma or has_points):
+        raise BadScore(*open_comma, "may have a decimal comma or mark thousands", _SAY_WHICH)
+    return Notation(bool(sure_comma), in_percent)
 
 
 def _number(text: str) -> float | None:
     if _PLAIN.fullmatch(text):
         return float(text)
     return float(re.sub(r"[^-+.0-9]", "", text)) if _GROUPED.fullmatch(text) else None
-
-
-def _decimal_of(cells: dict[int, str]) -> Decimal:
-    with_commas = [index for index, cell in cells.items() if "," in cell]
-    if not with_commas:
-        return "point"
-    has_points = any(cell.rfind(".") > cell.rfind(",") for cell in cells.values())
-    for index in with_commas:
-        cell = cells[index]
-        if cell.rfind(",") > cell.rfind(".") and not _THOUSANDS.fullmatch(cell):
-            if has_points:
-                raise BadScore(index, "has a decimal comma, and others a point", _SAY_WHICH)
-            return "comma"
-    if not has_points:
-        raise BadScore(with_commas[0], "may have a decimal comma or mark thousands", _SAY_WHICH)
-    return "point"

@@ -6,6 +6,7 @@ A table is read as people save it. What could be read in two ways is refused wit
 import csv
 import io
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -14,14 +15,18 @@ from unicodedata import normalize
 
 from ares_core.refusal import Refusal, listing
 from ares_core.results.commands import TableOptions
-from ares_core.results.scores import FAILURE_WORDS, BadScore, read_scores
+from ares_core.results.scores import FAILURE_WORDS, BadScore, notation_of
 
 MAX_TABLE_BYTES = 256 * 2**20
 _HEADER_WITHIN_LINES = 50
 _WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:[.,]0+)?")
+# Colour codes, NUL and characters without width.
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b-\u200f\u2060\ufeff]")
 
 Runs = dict[str, float | None]
 """One method's score for each seed. None is a run that failed."""
+_RunKey = tuple[str | None, str, str]
+"""A task, a method and a seed."""
 
 
 class ScoreTable(NamedTuple):
@@ -54,13 +59,11 @@ def read_table(content: bytes, name: str, options: TableOptions) -> ScoreTable:
             "Split it by task.",
         )
     try:
-        text = io.StringIO(content.decode("utf-8-sig"), newline="")
+        header = _find_header(_text(content), name, options)
+        tasks = _grouped(content, header, options)
     except UnicodeDecodeError:
         raise Refusal("bad_table", f"{name} is not UTF-8 text.", "Save it as CSV UTF-8.") from None
-    try:
-        header = _find_header(text, name, options)
-        tasks = _grouped(text, header, options)
-    except _BadRow as fault:
+    except (_BadRow, BadScore) as fault:
         message = f"{name}, row {fault.line}: {fault.cause}."
         raise Refusal("bad_table", message, fault.hint) from None
     if not tasks:
@@ -68,7 +71,11 @@ def read_table(content: bytes, name: str, options: TableOptions) -> ScoreTable:
     return ScoreTable(header.format, header.cells[header.columns["value"]].strip(), tasks)
 
 
-def _find_header(text: io.StringIO, name: str, options: TableOptions) -> _Header:
+def _text(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
+
+
+def _find_header(text: Iterator[str], name: str, options: TableOptions) -> _Header:
     """The first line that names the columns. Lines above it are a title."""
     roles = {
         "method": options.method_column,
@@ -114,11 +121,11 @@ def _columns(titles: list[str], roles: dict[str, str], line: int) -> dict[str, i
     }
 
 
-def _rows(text: io.StringIO, header: _Header) -> Iterator[tuple[int, list[str]]]:
+def _rows(content: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
     # An agent appends to its log with no thought of quoting, so a quote there is only a character.
     is_raw = header.format == "autoresearch" and header.delimiter == "\t"
     reader = csv.reader(
-        text,
+        islice(_text(content), header.line, None),
         delimiter=header.delimiter,
         skipinitialspace=True,
         strict=True,
@@ -145,39 +152,41 @@ def _rows(text: io.StringIO, header: _Header) -> Iterator[tuple[int, list[str]]]
 
 
 def _grouped(
-    text: io.StringIO, header: _Header, options: TableOptions
+    content: bytes, header: _Header, options: TableOptions
 ) -> dict[str | None, dict[str, Runs]]:
+    """The rows are read twice, first for their notation, so that no row's text is kept."""
+    column = ((line, _score_cell(cells, header)) for line, cells in _rows(content, header))
+    notation, is_log = notation_of(column, options.decimal), header.format == "autoresearch"
     tasks: defaultdict[str | None, dict[str, Runs]] = defaultdict(dict)
-    places: list[tuple[Runs, str, int]] = []
-    written: list[str] = []
-    columns, is_log = header.columns, header.format == "autoresearch"
-    task_names, method_names = _Names("task"), _Names("method")
-    for line, cells in _rows(text, header):
-        task = task_names.read(cells[columns["task"]], line) if "task" in columns else None
-        method = method_names.read(cells[columns["method"]], line)
-        seed = str(line) if is_log else _seed(_filled("seed", cells[columns["seed"]], line))
+    for line, (task, method, seed), cell in _runs(content, header):
         runs = tasks[task].setdefault(method, {})
         if seed in runs:
-            first = next(at for other, its, at in places if other is runs and its == seed)
+            first = next(at for at, key, _ in _runs(content, header) if key == (task, method, seed))
             raise _BadRow(
                 line,
                 f"{method!r} has seed {seed} already, in row {first}",
                 "Give each run a seed of its own, or tell them apart with a `task` column.",
             )
-        runs[seed] = None
-        has_failed = (
-            "status" in columns and cells[columns["status"]].strip().lower() in FAILURE_WORDS
-        )
-        places.append((runs, seed, line))
-        written.append("" if has_failed else cells[columns["value"]].strip())
-    try:
-        scores = read_scores(written, options.decimal)
-    except BadScore as fault:
-        cause = f"the score {written[fault.index][:40]!r} {fault.cause}"
-        raise _BadRow(places[fault.index][2], cause, fault.hint) from None
-    for (runs, seed, _), score in zip(places, scores, strict=True):
-        runs[seed] = None if is_log and score == 0 else score  # The log writes a crash as 0.
+        score = notation.read(line, cell)
+        # The log writes a crash as 0. Methods share their seeds, so each is kept once.
+        runs[sys.intern(seed)] = None if is_log and score == 0 else score
     return dict(tasks)
+
+
+def _runs(content: bytes, header: _Header) -> Iterator[tuple[int, _RunKey, str]]:
+    columns, is_log = header.columns, header.format == "autoresearch"
+    task_names, method_names = _Names("task"), _Names("method")
+    for line, cells in _rows(content, header):
+        task = task_names.read(cells[columns["task"]], line) if "task" in columns else None
+        method = method_names.read(cells[columns["method"]], line)
+        seed = str(line) if is_log else _seed(_filled("seed", cells[columns["seed"]], line))
+        yield line, (task, method, seed), _score_cell(cells, header)
+
+
+def _score_cell(cells: list[str], header: _Header) -> str:
+    columns = header.columns
+    has_failed = "status" in columns and cells[columns["status"]].strip().lower() in FAILURE_WORDS
+    return "" if has_failed else cells[columns["value"]].strip()
 
 
 class _Names:
@@ -191,7 +200,8 @@ class _Names:
     def read(self, cell: str, line: int) -> str:
         if cell not in self._by_cell:
             name = normalize("NFC", _filled(self._role, cell, line))
-            likeness = " ".join(normalize("NFKC", name).casefold().rstrip(".").split())
+            visible = _UNSEEN.sub("", normalize("NFKC", name))
+            likeness = " ".join(visible.casefold().rstrip(".").split())
             if (first := self._by_likeness.setdefault(likeness, name)) != name:
                 cause = f"the {self._role} {name[:80]!r} looks like {first[:80]!r} above"
                 raise _BadRow(line, cause, "Spell them alike, or name them apart.")
