@@ -11,6 +11,7 @@ from ares_core.gates.commands import ListGates, SetPolicy
 from ares_core.investigation.commands import CloseInvestigation, ShowInvestigation
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.memory.state import Exports
+from ares_core.paper.commands import BuildPaper
 from ares_core.reproduction.commands import Reproduce
 from ares_core.sharing.commands import CreateBundle, VerifyBundle
 from ares_executor import Study
@@ -27,7 +28,9 @@ def gates(study):
 
 
 def test_other_commands_name_adopt_and_work_after_it(survey):
-    assert "ares adopt" in ares("status", survey.root).stderr
+    with pytest.raises(Refusal) as refused:
+        Study.open(survey.root).send(ListGates())
+    assert "ares adopt" in refused.value.hint
 
     assert ares("adopt", survey.root).returncode == 0
 
@@ -87,8 +90,20 @@ def test_a_closed_final_keeps_its_verdict_marked_as_untested_and_can_be_publishe
     assert adoption.results == ("investigate", "ablate", "final")
     assert (final.status, final.verdict) == ("qualified", "qualified (untested, adopted)")
     assert "would not pass a paired t-test" in final.caveats[-1]
-    assert ares("paper", "draft", study.root).returncode == 0
-    assert ares("paper", "build", study.root, "--no-pdf").returncode == 0
+    attempt = study.send(ShowInvestigation()).winner.attempts[0]
+    refs = (
+        "final.delta",
+        "investigate.winner.mean",
+        "ablate:plain.delta",
+        f"attempt:{attempt}.score",
+    )
+    lines = [f"{{{{n:{ref}}}}}" for ref in ("final.status", *refs)] + ["{{table:candidates}}"]
+    (study.root / "paper").mkdir(exist_ok=True)
+    (study.root / "paper/manuscript.md").write_text("\n\n".join(["# Old", *lines]))
+    study.send(BuildPaper(pdf=False))
+    evidence = json.loads((study.root / "paper/build/evidence.json").read_text())
+    cited = [each for each in evidence["placeholders"] if each["kind"] == "number"]
+    assert ["adopted" in each["labels"] for each in cited + evidence["exhibits"]] == [True] * 6
     bundle = study.send(CreateBundle(out=study.root.parent / "old.zip"))
     assert study.send(VerifyBundle(file=bundle.path)).numbers
 

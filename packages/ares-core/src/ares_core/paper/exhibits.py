@@ -11,7 +11,7 @@ from ares_core.investigation.closed import Closed
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Candidate
 from ares_core.literature.summary import flow
-from ares_core.paper.facts.fact import IMPORTED, measurement_labels
+from ares_core.paper.facts.fact import IMPORTED
 from ares_core.paper.facts.outside import FLOW, literature_facts
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.formats import Format, fitting, spelled, with_labels
@@ -116,6 +116,7 @@ def _candidates(phases: Phases, kind: str) -> Exhibit:
     ) + " The winner was picked for its gain, which is therefore optimistic." * bool(winner)
     data = Effects(axis=_gain_axis(result.metric), effects=effects)
     return _of(
+        phases,
         closed,
         caption,
         data,
@@ -146,7 +147,12 @@ def _ablations(phases: Phases, kind: str) -> Exhibit:
     )
     data = Effects(axis=_gain_axis(result.metric), effects=effects)
     return _of(
-        closed, caption, data, _effect_grid(effects, "Ablation", "Removes", result.confidence), kind
+        phases,
+        closed,
+        caption,
+        data,
+        _effect_grid(effects, "Ablation", "Removes", result.confidence),
+        kind,
     )
 
 
@@ -175,7 +181,7 @@ def _paired_seeds(phases: Phases, kind: str) -> Exhibit:
     ) + f" On {lacking} of {len(result.seeds)} seeds, one of them has no score." * bool(lacking)
     grid = Grid(["Seed", "Baseline", "Winner", "Gain"], ["left", *["right"] * 3], rows)
     data = Pairs(axis=f"{metric.name} ({metric.unit})", label=result.label, pairs=pairs)
-    return _of(phases.final, caption, data, grid, kind)
+    return _of(phases, phases.final, caption, data, grid, kind)
 
 
 def _search_progress(phases: Phases) -> Exhibit:
@@ -194,7 +200,7 @@ def _search_progress(phases: Phases) -> Exhibit:
         "Each candidate's gain over the baseline, in the order of the search. "
         "The line follows the best eligible candidate so far."
     )
-    return _of(phases.investigation, caption, data, None, "figure")
+    return _of(phases, phases.investigation, caption, data, None, "figure")
 
 
 def _literature_flow(phases: Phases, kind: str) -> Exhibit:
@@ -230,9 +236,11 @@ def _imported(table: ResultsImported) -> Exhibit:
     )
 
 
-def _of(closed: Closed[Any], caption: str, data: object, grid: Grid | None, kind: str) -> Exhibit:
+def _of(
+    phases: Phases, closed: Closed[Any], caption: str, data: object, grid: Grid | None, kind: str
+) -> Exhibit:
     source = Source(file=closed.path, sha256=closed.sha256)
-    labels = measurement_labels(closed.result.sandboxed, closed.result.metric.self_reported)
+    labels = phases.labels(closed)
     return Exhibit(caption, data, source, labels, grid if kind == "table" else None)
 
 

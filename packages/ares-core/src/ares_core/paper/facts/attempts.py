@@ -2,13 +2,21 @@
 
 from functools import cache
 
+from ares_core.adoption.state import Adoption
 from ares_core.attempts.record import attempt_record
 from ares_core.attempts.state import Attempts, Row
 from ares_core.canonical import pretty, sha256
 from ares_core.design.gate import evaluator_files
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
-from ares_core.paper.facts.fact import EXPLORATORY, Fact, Family, from_ledger, measurement_labels
+from ares_core.paper.facts.fact import (
+    ADOPTED,
+    EXPLORATORY,
+    Fact,
+    Family,
+    from_ledger,
+    measurement_labels,
+)
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.views import Source
 from ares_core.refusal import Refusal, listing
@@ -84,6 +92,7 @@ def _fact(state: State, row: Row, metric: str) -> Fact:
         f"{metric} of {row.label} ({row.commit[:12]}) on seed {row.seed}, run {row.run}",
         source,
         (EXPLORATORY,) * (row.run == "posthoc")
+        + (ADOPTED,) * (row.order < state[Adoption].offset)
         + measurement_labels(conditions.basis.sandboxed, is_self_reported),
         declared.unit if declared else None,
     )

@@ -6,7 +6,7 @@ from ares_core.canonical import digest
 from ares_core.paper.views import Source, Value
 
 EXPLORATORY, IMPORTED, UNTESTED, UNSANDBOXED = "exploratory", "imported", "untested", "unsandboxed"
-SELF_REPORTED = "self-reported"
+ADOPTED, SELF_REPORTED = "adopted", "self-reported"
 
 
 class Fact(NamedTuple):

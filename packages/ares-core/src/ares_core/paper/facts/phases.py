@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ares_core.ablation.state import closed_ablation
 from ares_core.ablation.views import AblationResult
+from ares_core.adoption.state import Adoption
+from ares_core.attempts.state import Attempts
 from ares_core.design.gate import DesignGate
 from ares_core.final.gate import FinalGate
-from ares_core.final.state import Finals, closed_final, frozen_stakes
+from ares_core.final.state import FINAL, Finals, closed_final, frozen_stakes
 from ares_core.final.views import FinalResult
 from ares_core.gates.decisions import unapproved
 from ares_core.investigation.closed import Closed
@@ -16,6 +18,7 @@ from ares_core.investigation.rules import require_recorded
 from ares_core.investigation.state import Investigations, closed_investigation
 from ares_core.investigation.views import Investigation
 from ares_core.ledger.state import State
+from ares_core.paper.facts.fact import ADOPTED, measurement_labels
 from ares_core.refusal import Refusal
 
 R = TypeVar("R")
@@ -25,6 +28,7 @@ class Phases:
     def __init__(self, state: State, design: DesignGate) -> None:
         self.state = state
         self.design = design
+        self._adopted: dict[str, bool] = {}
 
     @cached_property
     def investigation(self) -> Closed[Investigation]:
@@ -40,6 +44,13 @@ class Phases:
         if (gate := FinalGate(self.design).view(self.state)).state != "approved":
             raise unapproved(gate)
         return closed
+
+    def labels(self, closed: Closed[Any]) -> tuple[str, ...]:
+        """What is printed with every score of a closed result."""
+        if closed.path not in self._adopted:
+            self._adopted[closed.path] = self._counts_adopted_scores(closed.result)
+        labels = measurement_labels(closed.result.sandboxed, closed.result.metric.self_reported)
+        return (ADOPTED,) * self._adopted[closed.path] + labels
 
     def disclosures(self) -> Iterator[tuple[str, str]]:
         """The references that a paper must show, each with the reason."""
@@ -58,6 +69,16 @@ class Phases:
         except Refusal as refusal:
             return refusal
         return None
+
+    def _counts_adopted_scores(self, result: Investigation | AblationResult | FinalResult) -> bool:
+        if not (adopted_at := self.state[Adoption].offset):
+            return False
+        run, excluded = (
+            (FINAL, ()) if isinstance(result, FinalResult) else (result.run, result.excluded)
+        )
+        rows = self.state[Attempts].run(run).rows.rows()
+        adopted = {row.id for row in rows if row.order < adopted_at and row.metrics}
+        return bool(adopted - {each.id for each in excluded})
 
     def _current(self, closed: Closed[R] | None, phase: str, command: str) -> Closed[R]:
         require_recorded(self.state, self.design)

@@ -7,15 +7,15 @@ from typing import Any
 from ares_core.attempts.events import STATUSES
 from ares_core.investigation.closed import Closed
 from ares_core.investigation.views import Interval, Totals
-from ares_core.paper.facts.fact import UNTESTED, Fact, Family, from_file, measurement_labels
+from ares_core.paper.facts.fact import UNTESTED, Fact, Family, from_file
 from ares_core.paper.facts.phases import Phases
 from ares_core.paper.views import Value
 
 
 class _Maker:
-    def __init__(self, closed: Closed[Any], prefix: str, subject: str) -> None:
+    def __init__(self, phases: Phases, closed: Closed[Any], prefix: str, subject: str) -> None:
         self._source = from_file(closed.path, closed.sha256)
-        self._result = closed.result
+        self._result, self._labels = closed.result, phases.labels(closed)
         self._prefix, self._subject = prefix, subject
 
     def plain(self, name: str, value: Value | None, meaning: str, *labels: str) -> tuple[str, Fact]:
@@ -24,12 +24,7 @@ class _Maker:
         )
 
     def measured(self, name: str, value: float | None, meaning: str) -> tuple[str, Fact]:
-        ref, fact = self.plain(
-            name,
-            value,
-            meaning,
-            *measurement_labels(self._result.sandboxed, self._result.metric.self_reported),
-        )
+        ref, fact = self.plain(name, value, meaning, *self._labels)
         return ref, fact._replace(unit=self._result.metric.unit)
 
     def gain(self, delta: float | None, interval: Interval | None, over: str) -> Family:
@@ -49,8 +44,8 @@ class _Maker:
 
 
 def final_facts(phases: Phases) -> Family:
-    result, make = phases.final.result, _Maker(phases.final, "final", "Final")
-    labels = measurement_labels(result.sandboxed, result.metric.self_reported)
+    result, make = phases.final.result, _Maker(phases, phases.final, "final", "Final")
+    labels = phases.labels(phases.final)
     untested = (UNTESTED,) * (result.status == "qualified" and not result.tested)
     yield make.plain("status", result.status, "the verdict", *untested, *labels)
     yield make.plain("reason", result.reason, "why it did not qualify")
@@ -73,12 +68,12 @@ def final_facts(phases: Phases) -> Family:
 
 def investigation_facts(phases: Phases) -> Family:
     closed = phases.investigation
-    result, make = closed.result, _Maker(closed, "investigate", "Investigation")
+    result, make = closed.result, _Maker(phases, closed, "investigate", "Investigation")
     winner = result.winner
     yield make.plain("winner", winner.commit[:12] if winner else None, "the winner's commit")
     yield make.plain("reason", result.reason, "why there is no winner")
     if winner:
-        chosen = _Maker(closed, "investigate.winner", "The winner, when it was selected")
+        chosen = _Maker(phases, closed, "investigate.winner", "The winner, when it was selected")
         yield from chosen.gain(winner.delta, winner.interval, "the baseline")
         yield chosen.measured("mean", winner.mean, "mean on its paired seeds")
         yield chosen.plain("seeds", len(winner.attempts), "paired seeds")
@@ -99,7 +94,7 @@ def candidate_facts(phases: Phases) -> Family:
     uses = Counter(each.label for each in closed.result.candidates)
     for each in closed.result.candidates:
         for name in _names(each.commit[:12], each.label, uses[each.label] == 1):
-            make = _Maker(closed, f"candidate:{name}", f"Candidate {each.label}")
+            make = _Maker(phases, closed, f"candidate:{name}", f"Candidate {each.label}")
             yield from make.gain(each.delta, each.interval, "the baseline")
             yield make.measured("mean", each.mean, "mean on its paired seeds")
             yield make.plain("seeds", len(each.pairs), "paired seeds")
@@ -111,13 +106,13 @@ def candidate_facts(phases: Phases) -> Family:
 def ablation_facts(phases: Phases) -> Family:
     closed = phases.ablation
     for row in closed.result.ablations:
-        make, paired = _Maker(closed, f"ablate:{row.id}", f"Ablation {row.id}"), row.paired
+        make, paired = _Maker(phases, closed, f"ablate:{row.id}", f"Ablation {row.id}"), row.paired
         yield from make.gain(paired.delta, paired.interval, "the winner")
         yield make.measured("mean", paired.mean, "mean on its paired seeds")
         yield make.measured("referenceMean", paired.reference_mean, "the winner's mean on them")
         yield make.plain("seeds", len(paired.pairs), "paired seeds")
         yield make.plain("removes", row.removes, "what it removes")
-    make = _Maker(closed, "ablate", "Ablations")
+    make = _Maker(phases, closed, "ablate", "Ablations")
     yield make.plain("count", len(closed.result.ablations), "how many were declared")
     yield make.confidence()
     yield from make.totals(closed.result.totals)
