@@ -42,7 +42,7 @@ def assert_nothing_starts(lab):
 
 
 def test_a_check_exits_0_only_for_a_passed_gate_and_approves_nothing(lab):
-    assert lab.ares("gate", "check", "design").returncode == 1
+    assert lab.send(CheckGate(gate="design")).failed()
     approve(lab)
     assert lab.ares("gate", "check", "design").returncode == 0
     (lab.root / "task/task.md").write_text("Something else.")

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -27,11 +26,10 @@ def test_closed_results_reproduce_from_sealed_inputs_and_stay_as_they_were(tmp_p
     shutil.rmtree(lab.workdir)
     (lab.root / "task/evaluator/evaluate.sh").write_text("exit 1")
 
-    everything, final = reproduce(lab), lab.ares("reproduce", "final", "--json")
+    everything = reproduce(lab)
 
     assert (everything.verdict, len(everything.checks)) == ("reproduced", 6)
-    assert (final.returncode, len(json.loads(final.stdout)["checks"])) == (0, 4)
-    assert [each["type"] for each in lab.events()[len(before) :]] == ["reproduction.recorded"] * 2
+    assert [each["type"] for each in lab.events()[len(before) :]] == ["reproduction.recorded"]
     assert closed_final(replay((lab.root / "ledger.jsonl").read_bytes()).state).current
     assert lab.send(VerifyStudy()).ok
 

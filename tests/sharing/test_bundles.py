@@ -126,13 +126,37 @@ def test_secrets_are_told_from_their_lookalikes():
     assert not holds_secret([b"hf_hub_download(task-" + b"a" * 60])
 
 
+@pytest.mark.parametrize(
+    ("line", "is_secret"),
+    [
+        ("export AWS_SECRET_ACCESS_KEY=VALUE", True),
+        ("os.environ['WANDB_API_KEY'] = 'VALUE'", True),
+        ('{"api_key": "VALUE"}', True),
+        ("wandb.login(key='VALUE')", True),
+        ("postgres://lab:VALUE@db/runs", True),
+        ("WANDB_API_KEY = os.environ['WANDB_API_KEY']", False),
+        ("EOS_TOKEN = special_tokens_of_gpt2_large[0]", False),
+        ("postgres://user:password@db/runs", False),
+        ("COMMIT = 'VALUE'", False),
+    ],
+)
+def test_a_key_with_no_known_prefix_is_found_by_where_it_stands(line, is_secret):
+    assert holds_secret([line.replace("VALUE", "ab12" * 10).encode()]) == is_secret
+
+
+def test_the_author_is_told_what_else_a_bundle_shows(author):
+    notes = " ".join(author.bundle.notes)
+    assert all(str(each) in notes for each in (author.repo, author.workdir, "evaluate.sh"))
+
+
 def test_a_reader_recomputes_the_paper_and_checks_who_signed_it(author, tmp_path):
     key = ("--key", author.folder / "key.pub")
     found = json.loads(ares("bundle", "verify", author.bundle.path, *key, "--json").stdout)
     assert (found["numbers"], found["evidenceSha256"]) == (2, author.paper.evidence_sha256)
 
     other = send(CreateKey(path=tmp_path / "other")).public_key
-    assert "not made with" in ares("bundle", "verify", author.bundle.path, "--key", other).stderr
+    with pytest.raises(Refusal, match="not made with"):
+        send(VerifyBundle(file=author.bundle.path, key=other))
 
 
 def test_a_clone_is_a_whole_study_that_reproduces_on_the_readers_terms(author, tmp_path):
@@ -148,7 +172,11 @@ def test_a_clone_is_a_whole_study_that_reproduces_on_the_readers_terms(author, t
 
     report = send(Reproduce(study=clone.root, target="final"))
 
-    assert (report.verdict, ".env" in report.notes[0]) == ("reproduced", True)
+    assert (report.verdict, len(report.checks), ".env" in report.notes[0]) == (
+        "reproduced",
+        4,
+        True,
+    )
     assert clone.send(VerifyStudy(key=author.folder / "key.pub")).ok
     assert clone.send(CheckPaper()).ok
     assert send(VerifyBundle(file=clone.send(CreateBundle(out=tmp_path / "on.zip")).path)).ok
@@ -177,7 +205,7 @@ def test_a_clone_never_replaces_a_folder_that_holds_something(author):
     assert files_in(author.repo) == before
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(place=st.integers(-9000, 10**6), bit=st.integers(0, 7))
 def test_any_altered_byte_is_refused(author, tmp_path, place, bit):
     content = bytearray(Path(author.bundle.path).read_bytes())

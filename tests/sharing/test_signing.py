@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -11,21 +12,33 @@ from ares_core.records import Actor
 from ares_core.sharing.commands import CreateKey, UseKey
 from ares_executor import Study, send
 from support.forging import rewrite
-from support.lab import answering, files_in
+from support.lab import Lab, answering, files_in
 
 
-@pytest.fixture
-def key(tmp_path):
-    send(CreateKey(path=tmp_path / "keys/mine"))
-    return tmp_path / "keys/mine"
-
-
-@pytest.fixture
-def signed(lab, key):
-    lab.send(UseKey(key=key))
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("signed")).designed()
+    send(CreateKey(path=lab.folder / "keys/mine"))
+    lab.send(UseKey(key=lab.folder / "keys/mine"))
     lab.approve()
     lab.run_script(answering(41))
     return lab
+
+
+@pytest.fixture
+def signed(original, tmp_path):
+    """Put back after each test, with its keys, since copying is quicker than running it again."""
+    folders = (original.root, original.folder / "keys")
+    copies = [shutil.copytree(each, tmp_path / "kept" / each.name) for each in folders]
+    yield original
+    for folder, copy in zip(folders, copies, strict=True):
+        shutil.rmtree(folder)
+        copy.rename(folder)
+
+
+@pytest.fixture
+def key(signed):
+    return signed.folder / "keys/mine"
 
 
 def verify(lab, *keys, **options):
@@ -102,15 +115,15 @@ def test_nothing_is_committed_unsigned_while_the_key_is_away(signed, key):
     assert verify(signed, key).ok
 
 
-def test_a_key_stays_outside_the_study_and_is_never_replaced(lab, key):
+def test_a_key_stays_outside_the_study_and_is_never_replaced(signed, key):
     for command, cause in (
-        (CreateKey(path=lab.root / "key"), "outside"),
-        (UseKey(key=lab.root / "key"), "outside"),
+        (CreateKey(path=signed.root / "key"), "outside"),
+        (UseKey(key=signed.root / "key"), "outside"),
         (CreateKey(path=key), "never replaced"),
         (UseKey(key=f"{key}.pub"), "not an unencrypted Ed25519 private key"),
     ):
         with pytest.raises(Refusal, match=cause):
-            lab.send(command)
+            signed.send(command)
 
 
 def test_a_study_without_a_key_never_loads_cryptography(lab):

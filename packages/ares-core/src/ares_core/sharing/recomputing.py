@@ -1,10 +1,12 @@
 """From the attempts' scores to the closed results, and from those to the paper's text."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from msgspec import to_builtins
+import msgspec
+from msgspec.structs import asdict
 
 from ares_core.ablation.decisions import ablation_of
 from ares_core.ablation.events import AblationClosed
@@ -32,6 +34,13 @@ class Recomputed(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class _Counted(msgspec.Struct):
+    """As much of a paper's evidence file as is counted here."""
+
+    placeholders: list[dict[str, Any]] = []
+    exhibits: list[msgspec.Raw] = []
+
+
 def recompute_paper(state: State, read_blob: Callable[[str], bytes]) -> Recomputed:
     """Of the latest build. Without one, only the closed results are worked out again."""
     build = state[Builds].latest
@@ -39,15 +48,19 @@ def recompute_paper(state: State, read_blob: Callable[[str], bytes]) -> Recomput
         return Recomputed(list(_result_differences(state)), notes=("No paper has been built.",))
     if differences := recompute(state, build, read_blob):
         return Recomputed(differences)
-    then = State(state.source, build.ledger)
+    # Each past state holds every attempt, so it must go before the next is folded. A paper's facts
+    # refer to each other, and would keep theirs alive.
+    gc.collect()
+    differences = list(_result_differences(State(state.source, build.ledger)))
+    evidence = msgspec.json.decode(read_blob(build.evidence_sha256), type=_Counted)
     inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
-    paper, today = (Paper.of(each, build.manuscript, inputs.get) for each in (then, state))
+    today = Paper.of(state, build.manuscript, inputs.get)
     is_behind = bool(today.findings) or today.evidence_sha256 != build.evidence_sha256
     return Recomputed(
-        list(_result_differences(then)),
+        differences,
         build.evidence_sha256,
-        sum(each.kind == "number" for each in paper.evidence.placeholders),
-        len(paper.evidence.exhibits),
+        sum(each["kind"] == "number" for each in evidence.placeholders),
+        len(evidence.exhibits),
         ("The study has changed since the paper was built, in ways that the paper would show.",)
         * is_behind,
     )
@@ -61,16 +74,22 @@ def _result_differences(state: State) -> Iterator[str]:
     )
     for closure, kind, work_out in phases:
         if closure:
-            before = State(state.source, Position(closure.offset, 0, ""))
-            stored = to_builtins(state.entry_at(closure.offset).event(kind))["result"]
-            if not _agrees(stored, to_builtins(work_out(before))):
+            fresh = work_out(State(state.source, Position(closure.offset, 0, "")))
+            stored = asdict(state.entry_at(closure.offset).event(kind))["result"]
+            if not _agrees(_fields_of(stored), _fields_of(fresh)):
                 yield f"{closure.path} is not what its attempts' scores give."
+            del fresh, stored
 
 
 def _verdict_of(state: State) -> object:
     stakes = state[Finals].stakes
     rows = evidence_of(state[Attempts], FINAL).rows
     return judge(stakes, rows, changes_since(state, stakes)) if stakes else {}
+
+
+def _fields_of(value: Any) -> Any:
+    """One level at a time, since a whole result as dicts is several times its size."""
+    return asdict(value) if isinstance(value, msgspec.Struct) else value
 
 
 def _agrees(stored: dict[str, Any], fresh: dict[str, Any]) -> bool:
@@ -84,12 +103,15 @@ def _agrees(stored: dict[str, Any], fresh: dict[str, Any]) -> bool:
 
 
 def _winner_of(result: dict[str, Any]) -> object:
-    winner = result.get("winner")
+    winner = _fields_of(result.get("winner"))
     return winner["commit"] if isinstance(winner, dict) else winner
 
 
 def _same_numbers(stored: object, fresh: object) -> bool:
     """To within rounding, which differs between machines. Wording may differ between releases."""
+    if stored == fresh:
+        return True
+    stored, fresh = _fields_of(stored), _fields_of(fresh)
     if isinstance(stored, dict) and isinstance(fresh, dict):
         return all(_same_numbers(stored[key], fresh[key]) for key in stored.keys() & fresh.keys())
     if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):

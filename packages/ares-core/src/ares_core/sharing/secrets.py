@@ -11,6 +11,9 @@ _NAMES = (
     *("secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"),
 )
 _EXAMPLES = ("*.example", "*.sample", "*.template")
+# What follows a setting's name: a long literal with a digit in it, and so no name in a program.
+_ASSIGNED = rb"""["'\]]{0,2} ?[=:] ?["']?(?=[A-Za-z/+-]{0,60}[0-9])[A-Za-z0-9/+-]{20}"""
+_SETTINGS = (b"_KEY", b"_TOKEN", b"_SECRET", b"PASSWORD", b"api_key", b"secret_access_key")
 # One pattern each, since a search that starts with fixed text is many times faster.
 _CONTENTS = tuple(
     re.compile(pattern)
@@ -22,6 +25,11 @@ _CONTENTS = tuple(
         rb"hf_(?<!\whf_)[A-Za-z]{34}(?!\w)",
         rb"sk-(?<![\w-]sk-)(?:(?:ant|proj)-[\w-]{40}|[A-Za-z0-9]{40})",
         rb"xox[abp]-[0-9]{8,}-",
+        rb"glpat-[\w-]{20}",
+        rb"AIza(?<![\w+/]AIza)[\w-]{35}(?![\w+/])",
+        rb"""login\((?:key|token)=["'][0-9a-f]{40}""",
+        rb"://[\w.-]{1,40}:(?=[A-Za-z]{0,60}[0-9])[\w%+-]{12,60}@",
+        *(name + _ASSIGNED for name in _SETTINGS),
     )
 )
 _OVERLAP_BYTES = 128

@@ -59,8 +59,8 @@ def _check(
     signatures = _signatures(root, state, keys) if keys else None
     holdings = Holdings(state, blobs)
     _require_same_files(root, names, _expected(state, holdings, manifest))
-    _require_safe_to_run(state, blobs, holdings)
     paper = recompute_paper(state, blobs.read)
+    _require_safe_to_run(state, blobs, holdings)
     if paper.differences or paper.evidence_sha256 != manifest.evidence_sha256:
         raise refused(" ".join(paper.differences[:3]).rstrip(".") or "It names another paper")
     unchecked = SIGNATURE in names and not keys

@@ -3,9 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 
-from ares_core.attempts.state import Attempts
+from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.canonical import compact, pretty, sha256
+from ares_core.design.gate import evaluator_files
+from ares_core.design.state import Design
 from ares_core.ledger.absences import Absences
+from ares_core.ledger.state import State
 from ares_core.paper.state import Builds
 from ares_core.records import Blob
 from ares_core.refusal import Refusal, listing
@@ -77,7 +80,7 @@ def create(session: Session, command: CreateBundle) -> BundleCreated:
         evidence_sha256=paper.evidence_sha256,
         key_id=key.public.id if key else None,
         left_out=tuple(left_out),
-        notes=paper.notes,
+        notes=(*paper.notes, *_disclosures(state, held)),
     )
 
 
@@ -127,6 +130,20 @@ def _never_held(session: Session, holdings: Holdings) -> Iterator[LeftOut]:
     for conditions in session.state[Attempts].conditions.values():
         for data in conditions.data:
             yield LeftOut(path=f"data set {data.name}", reason="held-out data", sha256=data.sha256)
+
+
+def _disclosures(state: State, held: set[str]) -> Iterator[str]:
+    """What an author may not expect to publish, and a reader needs."""
+    if sealed := [each.path for each in evaluator_files(state[Design].task) if each.sha256 in held]:
+        yield (
+            f"It holds the evaluator's {listing(sealed)}. If any of that is held-out data, keep it "
+            "back with `--exclude`."
+        )
+    executors = [each.executor for each in state[Attempts].conditions.values()]
+    places = {*state[Snapshots].repos, *(each.workdir for each in executors)}
+    places |= {each.host for each in executors if each.host}
+    if places:
+        yield f"Its ledger names places on your machines, such as {listing(sorted(places))}."
 
 
 def _require_paper(session: Session, held: set[str]) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
+from ares_core.attempts.events import AttemptQueued
 from ares_core.design.events import ExecutorSet
 from ares_core.design.executor import Executor
 from ares_core.design.state import Design
@@ -113,12 +114,22 @@ def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
                 f"Attempts will run on this machine, sandboxed, in the {ours.runtime} runtime. "
                 "`ares executor set` changes that."
             )
-        for file in files_of(each for each in state.entries() if each.type.startswith("attempt.")):
-            store.publish(file)
+        _write_attempt_records(store)
         store.commit(lambda _: events, actor)
     finally:
         store.ledger.close()
     return notes
+
+
+def _write_attempt_records(store: Store) -> None:
+    """One at a time, and in place, since nobody reads the folder until it is whole."""
+    for entry in store.state.entries():
+        if entry.type == AttemptQueued.tag:
+            for file in files_of([entry]):
+                path = store.root / file.path
+                if not path.parent.is_dir():
+                    path.parent.mkdir(parents=True)
+                path.write_bytes(store.content_of(file) or b"")
 
 
 def _own_executor(theirs: Executor, *, has_images: bool) -> Executor:

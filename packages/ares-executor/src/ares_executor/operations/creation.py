@@ -6,15 +6,12 @@ from ares_core.refusal import Refusal
 from ares_core.study.commands import Created, InitStudy
 from ares_core.study.events import StudyCreated
 from ares_core.study.state import study_info
-from ares_executor.folder.files import PRIVATE, sync, write_whole
+from ares_executor.folder.files import sync
+from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.store import Store, now
 from ares_executor.session import Caller
 from ares_executor.templates import writing
-
-_IGNORED = b"cache/\nstaging-*/\nsupervisor.*\n"
-# Git must not convert line ends in a study, since hashes cover exact bytes.
-_ATTRIBUTES = b"* -text\n"
 
 
 def init(caller: Caller, command: InitStudy) -> Created:
@@ -37,9 +34,7 @@ def init(caller: Caller, command: InitStudy) -> Created:
             folders = ["literature/cards", "refs", "paper"]
             for folder in folders + ["task/evaluator"] * (created.mode == "experiment"):
                 (root / folder).mkdir(parents=True, exist_ok=True)
-            write_whole(root / PRIVATE / ".gitignore", _IGNORED)
-            if not (root / ".gitattributes").exists():
-                write_whole(root / ".gitattributes", _ATTRIBUTES)
+            write_git_settings(root)
             store.ledger.move_head(START)
             policies = [PEOPLE_ONLY] * (command.approvers == "person")
             store.append([created, *policies], caller.actor)
