@@ -140,7 +140,7 @@ def _disclosures(state: State, held: set[str]) -> Iterator[str]:
             "back with `--exclude`."
         )
     executors = [each.executor for each in state[Attempts].conditions.values()]
-    places = {*state[Snapshots].repos, *(each.workdir for each in executors)}
+    places = {*filter(None, state[Snapshots].repos), *(each.workdir for each in executors)}
     places |= {each.host for each in executors if each.host}
     if places:
         yield f"Its ledger names places on your machines, such as {listing(sorted(places))}."
