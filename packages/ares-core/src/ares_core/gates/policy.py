@@ -52,7 +52,7 @@ class Policy(Record, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         who = ", ".join(self.reviewers) or {"anyone": "anyone", "person": "people"}[self.approvers]
-        place = f", for {len(self.fingerprint)} environment values" if self.fingerprint else ""
+        place = ", for one environment" if self.fingerprint else ""
         return f"{self.approvals} approval{'s' * (self.approvals > 1)} from {who}{place}"
 
 
