@@ -76,6 +76,11 @@ def test_a_program_has_the_network():
         assert "Reached" in ask(command=shlex.join([sys.executable, "-c", fetch])).text
 
 
+def test_shell_syntax_in_a_command_is_refused():
+    with pytest.raises(Refusal, match="no shell reads it"):
+        ask(command="true && true")
+
+
 def test_a_program_that_floods_its_output_is_stopped():
     assert "more than 16 MiB" in ask(command="yes").error
 

@@ -21,8 +21,8 @@ def optimize(tmp_path):
     lab.commit('echo "warming up"; echo "time: $(cat cost) ms"\n')
     (tmp_path / "halve.sh").write_text("echo $(($(cat cost) / 2)) > cost\n")
 
-    def run(*more):
-        options = {"benchmark": "sh candidate.sh", "direction": "min", "goal": "Cost less"}
+    def run(*more, benchmark="sh candidate.sh"):
+        options = {"benchmark": benchmark, "direction": "min", "goal": "Cost less"}
         options |= {"edit": "cost", "proposer": "sh halve.sh", "iterations": 2, "study": "out"}
         words = [word for name, value in options.items() for word in (f"--{name}", value)]
         done = ares(
@@ -34,6 +34,8 @@ def optimize(tmp_path):
 
 
 def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
+    assert "mistyped.sh" in optimize("--yes", benchmark="sh mistyped.sh")["cause"]
+
     answer = optimize("--yes")
 
     assert (answer["status"], len(answer["kept"])) == ("BUDGET_EXHAUSTED", 2)

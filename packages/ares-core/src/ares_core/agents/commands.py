@@ -23,6 +23,7 @@ class VariableName:
 
 
 VARIABLES = Items(0, 64, VariableName())
+_OPERATORS = frozenset(("&&", "||", "|", ";", "<", ">", ">>"))
 _URL = Pattern(r"https?://[^\s@?#/]+(?:/[^\s?#]*)?", "an http or https URL with no login or query")
 
 
@@ -88,6 +89,9 @@ class SetAgent(Command[Agent]):
         if sum(map(bool, (self.preset, self.command, self.endpoint))) != 1:
             fault = "or `endpoint` or `preset` is needed, and only one of them"
             raise Invalid("command", fault, "Say how the agent is reached.")
+        if self.command and (shell := _OPERATORS.intersection(words_of(self.command, "command"))):
+            fault = f"has `{min(shell)}`, and no shell reads it"
+            raise Invalid("command", fault, "Put it in a script, or in `sh -c '...'`.")
         if self.endpoint and not self.model:
             raise Invalid("model", "is needed with `endpoint`")
         if not self.endpoint and (self.key_env or self.max_tokens):

@@ -22,6 +22,7 @@ from ares_core.inputs.fields import Command, Invalid
 from ares_core.investigation.commands import CloseInvestigation
 from ares_core.loop.commands import RunLoop, SetLoop, ShowLoop
 from ares_core.loop.optimizing import EVALUATOR, RESERVED, Optimize, Optimized
+from ares_core.loop.state import Loop
 from ares_core.loop.views import LoopView
 from ares_core.phases.commands import RunFinal, RunInvestigation
 from ares_core.records import Progress
@@ -38,6 +39,7 @@ from ares_executor.study import Study, is_study
 
 T = TypeVar("T")
 
+_EVALUATOR_PATH = "task/evaluator/evaluate.sh"
 _FINAL_BEGUN = "This study has used its reserved seeds. For more iterations, name a new `--study`."
 
 
@@ -107,20 +109,23 @@ class _User:
         if not is_study(root):
             self.send(InitStudy(dir=root, question=command.goal, mode="experiment"))
         with self.study.session() as session:
-            design = session.state[Design]
+            design, has_searched = session.state[Design], bool(session.state[Loop].iterations)
         task = command.task().encode()
-        if (
-            design.protocol_hash not in (None, protocol_hash(protocol))
-            or design.selection not in (None, selection)
-            or read_if_present(root / "task/task.md") not in (None, task)
-        ):
+        is_same = (
+            design.protocol_hash in (None, protocol_hash(protocol))
+            and design.selection in (None, selection)
+            and read_if_present(root / "task/task.md") in (None, task)
+        )
+        # A first try with a mistyped benchmark has nothing to lose.
+        is_ours = read_if_present(root / _EVALUATOR_PATH) == EVALUATOR.encode()
+        if not is_same and (has_searched or not is_ours):
             raise Refusal(
                 "study_exists",
                 f"{root} holds a study of another benchmark, baseline or machine.",
                 "Choose another `--study`.",
             )
         write_whole(root / "task/task.md", task)
-        write_whole(root / "task/evaluator/evaluate.sh", EVALUATOR.encode())
+        write_whole(root / _EVALUATOR_PATH, EVALUATOR.encode())
         self.send(SetProtocol(protocol=protocol))
         self.send(SetSelection(selection=selection, repo=repo))
         self.send(ReserveSeeds(final=RESERVED))
