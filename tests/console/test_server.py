@@ -54,7 +54,7 @@ def test_every_page_of_a_new_study_says_what_to_do(tmp_path, mode):
 def test_only_its_own_pages_with_the_token_can_read_or_act(busy, monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
     before = busy.events()
-    with serving(busy.root) as console:
+    with serving(busy.root, "--as", "ana") as console:
         home, act = f"/{console.token}/", f"/{console.token}/{console.study}/act"
         fingerprint = console.act(**APPROVE)[1]["fingerprint"]
         confirm = APPROVE | {"confirm": fingerprint}
@@ -78,7 +78,7 @@ def test_only_its_own_pages_with_the_token_can_read_or_act(busy, monkeypatch):
 
         assert console.act(**confirm)[1]["done"]
 
-    assert busy.events()[-1]["actor"] == {"kind": "person"}
+    assert busy.events()[-1]["actor"] == {"kind": "person", "id": "ana"}
 
 
 def test_a_read_only_console_offers_no_action_and_refuses_each(original):
@@ -113,7 +113,7 @@ def test_a_busy_port_is_refused(original):
 
 
 def test_a_report_is_whole_in_itself_and_leaves_out_what_is_private(lab, tmp_path):
-    lab.run_script("echo $((6 * 7))-private >&2; exit 1")
+    lab.run_script(f"echo $((6 * 7))-private >&2; exit 1; ls '{lab.root}'")
     out = tmp_path / "report.html"
 
     assert ares("report", lab.root, "--out", out).returncode == 0

@@ -27,7 +27,7 @@ def serve(command: ServeConsole) -> None:
     # Each file that a page reads hands the interpreter to a long computation for this long.
     sys.setswitchinterval(0.0005)
     shelf, token = Shelf.around(command.dir), secrets.token_urlsafe(24)
-    console = Console(shelf, token, read_only=command.read_only)
+    console = Console(shelf, token, command)
     with _listen(command.port) as listener, TemporaryDirectory(prefix="ares-ui-") as private:
         link = f"http://127.0.0.1:{listener.getsockname()[1]}{console.first_page()}"
         powers = "read" if command.read_only else "read and decide as you"

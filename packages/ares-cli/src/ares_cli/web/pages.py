@@ -95,6 +95,7 @@ def attempt(visit: Visit) -> Content:
         "logs": visit.logs and reader.part(ShowLogs(id=record.id)),
         "code": visit.live and reader.part(commands.DiffCandidate(candidate=record.commit)),
         "ticking": record.status == "running",
+        "settled": record.ended_at is not None,  # Fetching it again would hash its files again.
     }
 
 

@@ -4,6 +4,7 @@ It is for someone else, so it leaves out the inbox, the evaluator and each event
 """
 
 import hashlib
+import re
 from base64 import b64encode
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def report(study: Study, *, logs: bool) -> str:
 
 
 def _without_folders(html: str, root: Path) -> str:
+    """Code and messages may name this machine's folders."""
     for folder, name in ((root, "."), (Path.home(), "~")):
         if folder != folder.parent:
-            html = html.replace(Markup.escape(f"{folder}/"), f"{name}/")
+            html = re.sub(rf"(?<![\w<]){re.escape(Markup.escape(folder))}(?![\w-])", name, html)
     return html

@@ -9,6 +9,7 @@ import secrets
 from collections.abc import Mapping
 from functools import partial
 
+import attrs
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -18,7 +19,7 @@ from ares_cli.web.links import LiveLinks
 from ares_cli.web.reading import Reader, Shelf
 from ares_cli.web.rendering import asset, render
 from ares_core.canonical import sha256
-from ares_core.console.commands import Act
+from ares_core.console.commands import Act, ServeConsole
 from ares_core.console.views import Acted
 from ares_core.inputs.documents import read_document
 from ares_core.inputs.fields import Invalid
@@ -39,8 +40,8 @@ _ASSETS = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg
 
 
 class Console:
-    def __init__(self, shelf: Shelf, token: str, *, read_only: bool) -> None:
-        self._shelf, self._token, self._read_only = shelf, token, read_only
+    def __init__(self, shelf: Shelf, token: str, options: ServeConsole) -> None:
+        self._shelf, self._token, self._options = shelf, token, options
         self._base = f"/{token}/"
 
     def first_page(self) -> str:
@@ -88,7 +89,7 @@ class Console:
             "base": self._base,
             "link": LiveLinks(self._base, study),
             "live": True,
-            "read_only": self._read_only,
+            "read_only": self._options.read_only,
             "page": page,
             "query": query,
             "readers": (),
@@ -130,14 +131,14 @@ class Console:
         return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
 
     def _perform(self, study: str, body: bytes) -> Acted:
-        if self._read_only:
+        if self._options.read_only:
             raise Refusal(
                 "read_only", "This console is read-only.", "Start it without `--read-only`."
             )
         command = read_document(body, "action.json", Act)
         if command.person:
-            raise Invalid("person", "cannot be set by a page", "Use `ares console act --as NAME`.")
-        return self._reader(study).send(command)
+            raise Invalid("person", "cannot be set by a page", "Use `ares ui --as NAME`.")
+        return self._reader(study).send(attrs.evolve(command, person=self._options.person))
 
     def _reader(self, study: str) -> Reader:
         if reader := self._shelf.readers().get(study):

@@ -13,6 +13,10 @@ Registry = dict[str, Any]
 _CANDIDATE = "A label, or the start of a commit id."
 
 
+def _person(help: str) -> Any:
+    return field(help, Text(128), default=None, flag="as", metavar="NAME")
+
+
 @attrs.frozen(kw_only=True)
 class AddStudy(Command[Registry]):
     dir: Path = field("The study's folder.", positional=True, key="study")
@@ -53,13 +57,7 @@ class Act(Command[views.Acted]):
     pr: str | None = field(
         "The pull request that takes a skill in.", Text(2100), default=None, metavar="URL"
     )
-    person: str | None = field(
-        "Your name, for the record. An agent is recorded as itself.",
-        Text(128),
-        default=None,
-        flag="as",
-        metavar="NAME",
-    )
+    person: str | None = _person("Your name, for the record. An agent is recorded as itself.")
     confirm: str | None = field(
         "The fingerprint that the preview gave. Without it, nothing is written.",
         Pattern(r"[0-9a-f]{64}", "the 64 hex digits that the preview gave"),
@@ -139,6 +137,9 @@ class ServeConsole(Command[None]):
     open: bool = field("Open the link in a browser.", default=True)
     port: int = field("The port on 127.0.0.1. With 0, any free one.", Range(0, 65_535), default=0)
     read_only: bool = field("Refuse every action.", default=False)
+    person: str | None = _person(
+        "Your name, for the record and for gates that name their approvers."
+    )
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """What waits for a person. An item's time is when it began to wait, so it holds between looks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from ares_core.attempts.state import Attempts, Row
 from ares_core.canonical import pretty
@@ -124,7 +125,7 @@ def skills(state: State) -> Iterator[Item]:
 
 
 def papers(state: State) -> Iterator[Item]:
-    return (_paper(each) for each in state[Library].all() if each.status == "new")
+    yield from (_paper(each) for each in state[Library].all() if each.status == "new")
 
 
 def _paper(candidate: Candidate) -> Item:
@@ -182,7 +183,8 @@ def alert(state: State, kind: str, refusal: Refusal) -> Item:
 
 def require_waiting(items: Iterable[Item], kind: str, targets: Sequence[str]) -> list[Item]:
     wanted = set(targets)
-    found = {item.target: item for item in items if item.target in wanted}
+    matching = islice((item for item in items if item.target in wanted), len(wanted))
+    found = {item.target: item for item in matching}
     if missing := [target for target in targets if target not in found]:
         raise Refusal(
             "not_waiting",

@@ -77,7 +77,7 @@ async function refresh() {
 
 async function watch() {
   try {
-    if (!document.hidden) {
+    if (!document.hidden && !("settled" in app.dataset)) {
       const pulse = await (await fetch(`${base}pulse?study=${app.dataset.study}`)).text();
       const wait = "behind" in app.dataset ? 0 : "ticking" in app.dataset ? LOG_MS : HAND_EDIT_MS;
       if (pulse !== app.dataset.pulse || performance.now() - refreshedAt > wait) await refresh();

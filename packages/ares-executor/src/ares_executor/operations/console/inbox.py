@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import islice
 
 from ares_core.canonical import sha256
 from ares_core.console import inbox
@@ -13,6 +13,7 @@ from ares_core.design.state import DOCUMENTS
 from ares_core.gates.commands import ListGates
 from ares_core.gates.documents import document_change
 from ares_core.gates.state import Change, GateState
+from ares_core.literature.summary import literature_counts
 from ares_core.literature.tally import SCOPE
 from ares_core.records import timestamp
 from ares_core.refusal import Refusal
@@ -41,13 +42,15 @@ def show(session: Session, command: ShowInbox) -> Inbox:
     totals: dict[Kind, int] = {}
     for kind, source in SOURCES.items():
         try:
-            found = list(source(session))
+            # Papers may be very many, and are counted already.
+            found = list(islice(source(session), command.limit if kind == "paper" else None))
+            total = literature_counts(session.state).new if kind == "paper" else len(found)
         except Refusal as refusal:
             items.insert(0, inbox.alert(session.state, kind, refusal))
             totals["alert"] = totals.get("alert", 0) + 1
         else:
             items += found[: command.limit]
-            totals |= {kind: len(found)} if found else {}
+            totals |= {kind: total} if total else {}
     return Inbox(study=study, items=tuple(items), totals=totals)
 
 
@@ -97,7 +100,7 @@ def _task_file(session: Session, path: str, digest: str) -> bytes | None:
         return None
     if session.blobs.has(digest):
         return small_blob(session, digest)
-    file = Path(session.root, path)
+    file = session.root / path
     if not file.is_file() or file.stat().st_size > LARGEST_FILE_BYTES:
         return None
     return content if sha256(content := file.read_bytes()) == digest else None
