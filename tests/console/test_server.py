@@ -1,13 +1,16 @@
 import re
 import socket
+import threading
 from html import unescape
 
 import pytest
 
+from ares_cli.web.reading import Reader
 from ares_core.console.commands import AddStudy, SearchAttempts
-from ares_executor import send
+from ares_core.team.commands import ListDecisions, RaiseQuestion
+from ares_executor import Study, send
 from support.consoles import MARKUP, serving
-from support.lab import Lab, ares
+from support.lab import Lab, ares, eventually
 
 APPROVE = {"action": "gate.approve", "target": ["screen"]}
 
@@ -102,6 +105,25 @@ def test_an_unreadable_study_shows_its_cause_beside_the_others(busy, original):
     assert inbox.count("unavailable") == 1
     assert re.search("[Ll]ine 1", inbox)
     assert "Averaged perceptrons" in inbox
+
+
+def test_a_slow_answer_is_replaced_by_the_one_before_and_marked_as_behind(lab, monkeypatch):
+    reader, finish = Reader(lab.root), threading.Event()
+
+    def current(version):
+        answer, is_current = reader.soon(ListDecisions(), version)
+        return is_current and answer
+
+    first = eventually(lambda: current("old"))
+    lab.send(RaiseQuestion(question="Which venue?"))
+    at_once = Study.send
+    monkeypatch.setattr(Study, "send", lambda *given: finish.wait() and at_once(*given))
+    try:
+        assert reader.soon(ListDecisions(), "new") == (first, False)
+    finally:
+        finish.set()
+
+    assert len(eventually(lambda: current("new")).open) == 1
 
 
 def test_a_busy_port_is_refused(original):

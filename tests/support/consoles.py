@@ -15,7 +15,7 @@ from ares_core.plan.commands import SetPlan
 from ares_core.plan.document import PlanInput
 from ares_core.review.commands import AddReview, ReviewInput
 from ares_core.team.commands import RaiseQuestion
-from support.lab import ARES
+from support.lab import ARES, eventually
 from support.papers import build, finished_lab
 
 MARKUP = '<img src=x onerror="document.title=1"><script>alert(1)</script>'
@@ -83,7 +83,13 @@ class Served:
             return reply.status, reply.read().decode(), reply.headers
 
     def get(self, page):
-        return self.request(f"/{self.token}/{page and f'{self.study}/{page}'}")[:2]
+        """The status and the text, once no part of the page is still being worked out."""
+
+        def complete():
+            status, text, _ = self.request(f"/{self.token}/{page and f'{self.study}/{page}'}")
+            return "data-behind" not in text and (status, text)
+
+        return eventually(complete)
 
     def act(self, **body):
         status, text, _ = self.request(f"/{self.token}/{self.study}/act", body, Origin=self.origin)

@@ -21,7 +21,7 @@ from ares_executor import Study, send
 
 Answer = TypeVar("Answer")
 
-_PATIENCE_SECONDS = 0.12
+_PATIENCE_SECONDS = 0.08
 _MOST_REMEMBERED = 32
 
 
