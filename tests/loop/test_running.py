@@ -14,6 +14,7 @@ from ares_core.ledger.commands import VerifyStudy
 from ares_core.loop.commands import AblateKept, RunLoop, ShowLoop, StopLoop
 from ares_core.phases.commands import RunAblations, RunInvestigation
 from ares_core.refusal import Refusal
+from ares_core.study.status import ShowStatus
 from support.lab import ARES, eventually
 from support.loops import (
     CANDIDATE,
@@ -234,6 +235,7 @@ def test_a_killed_loop_resumes_without_spending_anything_twice(lab):
             lab.send(RunLoop())
         process.kill()
     assert lab.send(ShowLoop()).status == "INTERRUPTED"
+    assert lab.send(ShowStatus()).next.command.startswith("ares loop show")
 
     view = lab.send(RunLoop())
 

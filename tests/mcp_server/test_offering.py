@@ -8,11 +8,13 @@ import pytest
 from mcp import MCPError
 
 from ares_core.discovery.commands import ServeMcp
+from ares_core.refusal import Refusal
 from ares_executor import catalog
 from ares_mcp.offering import PROFILES
-from support.lab import Lab, ares, files_in
+from support.lab import Lab, files_in
 from support.mcp_agent import Agent
 
+FEW_TOOLS = ServeMcp(tools=("status",))
 MODES = "core debug fix learn plan predict reason scenario security ship"
 
 
@@ -37,15 +39,13 @@ def test_tools_narrows_and_a_wrong_name_stops_the_server():
     with Agent(command=ServeMcp(profile="paper", tools=("status,ares_brief", "gate"))) as agent:
         assert agent.tools().keys() == {"ares_status", "ares_brief", "ares_gate", "ares_result"}
 
-    wrong = ares("mcp", "--read-only", "--tools", "attempt_run", input="")
-
-    assert (wrong.returncode, wrong.stdout) == (1, "")
-    assert "ares_attempt_run" in wrong.stderr
+    with pytest.raises(Refusal, match="ares_attempt_run"):
+        Agent(command=ServeMcp(read_only=True, tools=("attempt_run",)))
 
 
 def test_a_draft_is_an_answer_and_no_error(tmp_path):
     lab = Lab(tmp_path, autonomy="copilot")
-    with Agent() as agent:
+    with Agent(command=ServeMcp(profile="team")) as agent:
         idea = {"id": "wide", "title": "Wider", "hypothesis": "It helps"}
         answer = agent.call("ares_idea_add", study=lab.root, idea=idea)
 
@@ -58,7 +58,7 @@ def test_resources_give_a_study_by_its_path_and_list_the_one_around(tmp_path, mo
     (tmp_path / "my é #1").mkdir()
     lab = Lab(tmp_path / "my é #1").designed()
     monkeypatch.chdir(lab.root)
-    with Agent() as agent:
+    with Agent(command=FEW_TOOLS) as agent:
 
         def read(kind, path):
             return agent.runner.run(agent.client.read_resource(f"ares://{kind}{path}"))[0].text
@@ -77,7 +77,7 @@ def test_resources_give_a_study_by_its_path_and_list_the_one_around(tmp_path, mo
 
 
 def test_prompts_cover_each_phase_and_mode_and_name_only_real_commands():
-    with Agent() as agent:
+    with Agent(command=FEW_TOOLS) as agent:
         names = [each.name for each in agent.runner.run(agent.client.list_prompts())]
         texts = {
             name: agent.runner.run(agent.client.get_prompt(name, arguments))

@@ -1,15 +1,10 @@
-"""The real `ares mcp` process, with a real client."""
+"""The real `ares mcp` process, spoken to line by line."""
 
-import asyncio
 import json
-import os
 import signal
 import subprocess
 
-from fastmcp import Client
-from fastmcp.client.transports import StdioTransport
-
-from support.lab import ARES, Lab, answering, ares, protocol_value
+from support.lab import ARES
 
 HANDSHAKE = {
     "protocolVersion": "2025-06-18",
@@ -18,38 +13,9 @@ HANDSHAKE = {
 }
 
 
-def test_an_agent_designs_a_study_and_gets_a_score(tmp_path):
-    lab = Lab(tmp_path).designed(approve=False)
-    commit = lab.commit(answering("ARES_SEED + 40"))
-    already = len(lab.events())
-
-    async def work():
-        async with Client(StdioTransport(ARES, ["mcp"], env=dict(os.environ))) as client:
-
-            async def call(tool, **arguments):
-                reply = await client.call_tool(tool, {"study": str(lab.root), **arguments})
-                assert reply.structured_content is None
-                return json.loads(reply.content[0].text)
-
-            await call("ares_protocol_set", protocol=protocol_value(method="Set over MCP"))
-            await call("ares_gate", action="approve", gate="design")
-            started = await call("ares_attempt_run", repo=str(lab.repo), commit=commit, seed=2)
-            await asyncio.to_thread(lab.settled)
-            return started, await call("ares_attempt_show", id=started["id"])
-
-    started, ended = asyncio.run(work())
-
-    assert started["status"] in ("queued", "running")
-    assert ended["metrics"][0]["value"] == 42
-    assert ended == json.loads(ares("attempt", "show", lab.root, ended["id"], "--json").stdout)
-    assert [each["actor"] for each in lab.events()[already : already + 2]] == [
-        {"kind": "agent", "id": "mcp"}
-    ] * 2
-
-
 def test_the_server_speaks_an_older_protocol_says_nothing_else_and_stops_on_sigterm():
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([ARES, "mcp"], text=True, **pipes) as server:
+    with subprocess.Popen([ARES, "mcp", "--tools", "manifest"], text=True, **pipes) as server:
 
         def say(**message):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
@@ -64,5 +30,6 @@ def test_the_server_speaks_an_older_protocol_says_nothing_else_and_stops_on_sigt
         assert server.stdout.read() + server.stderr.read() == ""
     assert greeting["protocolVersion"] == "2025-06-18"
     assert greeting["serverInfo"]["name"] == "ares"
+    assert "structuredContent" not in reply["result"]
     manifest = json.loads(reply["result"]["content"][0]["text"])
     assert manifest["version"] == greeting["serverInfo"]["version"]

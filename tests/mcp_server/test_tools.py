@@ -9,23 +9,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.discovery.commands import ShowManifest
+from ares_core.discovery.commands import ServeMcp, ShowManifest
 from ares_executor import catalog, send
+from ares_executor.actors import AGENT_VARIABLES
 from ares_executor.folder.files import locked
-from ares_mcp import calls, replies
-from ares_mcp.arguments import Page
+from ares_mcp import calls, paging, replies
 from ares_mcp.paging import cut
 from support.lab import Lab, answering, files_in, protocol_value
 from support.mcp_agent import Agent
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def agent():
-    with Agent() as connected:
+    """One server for all these studies, as a client has."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in AGENT_VARIABLES:
+            patch.delenv(name, raising=False)
+        connecting = Agent()
+    with connecting as connected:
         yield connected
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def listed(agent):
     return agent.tools()
 
@@ -61,9 +66,12 @@ def test_tools_have_the_hints_of_the_reference(listed):
 
 
 def test_every_schema_is_valid_and_closed(listed):
-    for tool in listed.values():
-        jsonschema.Draft202012Validator.check_schema(tool.input_schema)
-        assert tool.input_schema["additionalProperties"] is False
+    schemas = [tool.input_schema for tool in listed.values()]
+    arguments = {json.dumps(each): each for it in schemas for each in it["properties"].values()}
+    jsonschema.Draft202012Validator.check_schema({"properties": arguments})
+    for schema in schemas:
+        assert (schema["type"], schema["additionalProperties"]) == ("object", False)
+        assert set(schema["required"]) <= schema["properties"].keys()
     assert listed["ares_gate"].input_schema["required"] == ["action", "study"]
     assert "detach" not in listed["ares_attempt_run"].input_schema["properties"]
     assert "commandId" not in listed["ares_status"].input_schema["properties"]
@@ -111,7 +119,7 @@ def test_a_repeated_command_id_writes_once(agent, lab):
 
 def test_the_environment_names_the_agent(lab, monkeypatch):
     monkeypatch.setenv("CODEX_THREAD_ID", "1")
-    with Agent() as agent:
+    with Agent(command=ServeMcp(tools=("gate",))) as agent:
         agent.call("ares_gate", study=lab.root, action="approve", gate="design")
 
     assert lab.events()[-1]["actor"] == {"kind": "agent", "id": "codex"}
@@ -130,7 +138,7 @@ def test_a_warm_study_sees_other_writers_and_its_own_replacement(agent, lab):
 
 def test_a_slow_call_says_that_it_goes_on_and_gives_its_outcome_later(lab):
     count = len(lab.events())
-    with Agent(patience=0.05) as agent:
+    with Agent(command=ServeMcp(tools=("gate",)), patience=0.05) as agent:
         with locked(lab.root / "ledger.jsonl"):
             slow = agent.call("ares_gate", study=lab.root, action="approve", gate="design")
             assert slow["running"] is True
@@ -141,6 +149,20 @@ def test_a_slow_call_says_that_it_goes_on_and_gives_its_outcome_later(lab):
 
     assert outcome["state"] == "approved"
     assert len(lab.events()) == count + 1
+
+
+def test_an_attempt_returns_at_once_and_reads_as_on_the_command_line(agent, lab):
+    commit = lab.commit(answering("ARES_SEED + 40"))
+
+    started = agent.call("ares_attempt_run", study=lab.root, repo=lab.repo, commit=commit, seed=2)
+    lab.settled()
+    ended = agent.call("ares_attempt_show", study=lab.root, id=started["id"])
+
+    assert started["status"] in ("queued", "running")
+    assert ended["metrics"][0]["value"] == 42
+    assert ended == json.loads(lab.ares("attempt", "show", ended["id"], "--json").stdout)
+    queued = next(each for each in lab.events() if each["type"] == "attempt.queued")
+    assert queued["actor"] == {"kind": "agent", "id": "mcp"}
 
 
 def test_the_pages_of_a_write_come_without_writing_again(agent, lab):
@@ -168,6 +190,36 @@ def test_an_answer_that_is_an_array_stays_one_and_its_paging_follows(agent, lab)
     assert note["paging"]["totals"] == {"": 2}
 
 
+def test_a_large_page_loses_details_then_items_and_says_how_to_get_them(agent, lab, monkeypatch):
+    commits = [lab.commit(answering(n)) for n in range(4)]
+    lab.select(commits[0])
+    lab.approve()
+    run = {"study": lab.root, "repo": lab.repo, "run": "investigate", "seed": 1}
+    agent.call("ares_attempt_run", commit=commits[:3], **run)
+    lab.settled()
+    whole = agent.call("ares_investigate_show", study=lab.root)
+    monkeypatch.setattr(paging, "PAGE_BYTES", 300)
+
+    first = agent.call("ares_investigate_show", study=lab.root)
+
+    details = ("attempts", "perSeed", "pairedSeeds", "pairs")
+    summary = {key: value for key, value in whole["candidates"][0].items() if key not in details}
+    assert first["candidates"] == [summary]
+    assert "candidates.pairs" in first["paging"]["leftOut"]
+    pages = (
+        agent.call("ares_result", **first["paging"][at]["arguments"]) for at in ("whole", "next")
+    )
+    assert [page["candidates"][0] for page in pages] == whole["candidates"]
+
+    agent.call("ares_attempt_run", commit=commits[3], **run)
+    lab.settled()
+    assert (
+        agent.call("ares_investigate_show", study=lab.root)["paging"]["totals"]["candidates"] == 3
+    )
+    (lab.root / "design/selection.json").write_text("{}")
+    assert agent.refusal("ares_investigate_show", study=lab.root)
+
+
 def test_old_calls_are_forgotten(agent, tmp_path, monkeypatch):
     monkeypatch.setattr(calls, "KEPT_CALLS", 1)
     lab = Lab(tmp_path).designed()
@@ -190,7 +242,7 @@ def test_an_oversized_answer_is_refused(agent, monkeypatch):
 def test_pages_keep_the_shape_and_add_up_to_the_list(items, limit):
     answer = {"name": "kept", "inner": {"items": items, "seeds": [1] * 9}, "winner": None}
     paths = ("inner.items", "winner.attempts", "absent")
-    pages = [Page(offset=offset, limit=limit) for offset in range(0, len(items), limit)]
+    pages = [slice(offset, offset + limit) for offset in range(0, len(items), limit)]
 
     cuts = [cut(answer, paths, page)[0] for page in pages]
 

@@ -140,10 +140,39 @@ def test_only_a_person_may_edit_work_out_from_behind_a_gate():
     board = Board(*GATED)
     ungated = (step("a"), step("c", "a"))
 
-    with pytest.raises(Refusal, match="c out from behind plan:g"):
+    with pytest.raises(Refusal, match="c, d out from behind plan:g"):
         board.set(*ungated, by=AGENT)
     board.set(*ungated)
     assert board.plan.revision == 2
+
+
+BUILD = step("c", "g", command="paper.build")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        pytest.param([BUILD | {"id": "d", "needs": []}], id="renamed"),
+        pytest.param([step("d", command="paper.build", other=1)], id="renamed and changed"),
+        pytest.param([BUILD, BUILD | {"id": "d", "needs": []}], id="copied"),
+        pytest.param([step("c", "g"), BUILD | {"id": "d", "needs": []}], id="swapped"),
+        pytest.param([], id="dropped, to come back later"),
+    ],
+)
+def test_an_agent_cannot_free_gated_work_under_another_name(rest):
+    board = Board(gate("g"), BUILD)
+
+    with pytest.raises(Refusal, match="c out from behind plan:g"):
+        board.set(gate("g"), *rest, by=AGENT)
+
+
+def test_an_agent_may_rename_and_change_work_that_stays_behind_its_gate():
+    board = Board(gate("g"), BUILD)
+
+    board.set(gate("g"), BUILD | {"id": "d"}, step("other"), by=AGENT)
+    board.set(gate("g"), step("d", "g", command="paper.check"), by=AGENT)
+
+    assert board.statuses() == {"g": "pending", "d": "pending"}
 
 
 def test_a_title_stays_text_in_mermaid():
@@ -194,7 +223,7 @@ SHAPES = st.lists(
 def nodes_of(shapes):
     for at, (kind, distances, varied) in enumerate(shapes):
         id, needs = "abcdef"[at], ["abcdef"[at - back] for back in distances if back <= at]
-        yield gate(id, *needs) if kind == "gate" else step(id, *needs, varied=varied)
+        yield gate(id, *needs) if kind == "gate" else step(id, *needs, varied=varied, at=at)
 
 
 class NothingGetsPastAGate(RuleBasedStateMachine):

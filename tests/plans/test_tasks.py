@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,10 +17,12 @@ from ares_core.plan.commands import (
     RunPlan,
 )
 from ares_core.plan.scheduling import decide_expiries
-from ares_core.records import PERSON
+from ares_core.records import PERSON, UNNAMED_AGENT, Actor
 from ares_core.refusal import Refusal
+from ares_core.study.status import ShowStatus
+from ares_executor import Study
 from support.lab import Lab
-from support.plans import NOW, Board, gate, idea, plan_of, task
+from support.plans import NOW, Board, gate, idea, plan_of, step, task
 
 SOON, LATE = "2027-01-01T00:20:00.000Z", "2027-01-01T00:40:00.000Z"
 
@@ -146,3 +149,53 @@ def test_evidence_is_stored_and_feeds_a_later_step(tmp_path):
     assert lab.send(RunPlan(resume=True)).state == "done"
     ideas = [each["data"]["idea"] for each in lab.events() if each["type"] == "idea.added"]
     assert ideas[1]["parent"] == "first"
+
+
+def test_a_claim_whose_reply_was_lost_is_found_again_but_never_the_next_holders(tmp_path):
+    lab = resumed(tmp_path, task("t"), task("other"))
+
+    def claim_and_lose_the_reply():
+        answer = Study.open(lab.root).send(ClaimTask(), command_id="mine")
+        shutil.rmtree(lab.root / ".ares/replies")
+        return answer
+
+    first = claim_and_lose_the_reply()
+    assert claim_and_lose_the_reply() == first
+
+    lab.send(HandOffTask(id="t", lease=first.task.lease.id, note="Yours"))
+    lab.send(ClaimTask(id="t", holder="next"))
+    with pytest.raises(Refusal, match="held by next"):
+        claim_and_lose_the_reply()
+
+
+def test_an_agent_cannot_use_the_lease_of_another(tmp_path):
+    lab = resumed(tmp_path, task("t"))
+    ann, bob = Actor("agent", "ann"), Actor("agent", "bob")
+    held = {"id": "t", "lease": Study.open(lab.root, ann).send(ClaimTask()).task.lease.id}
+    endings = (FinishTask(**held), FailTask(**held, reason="No"), HandOffTask(**held, note="No"))
+
+    for command in (RenewTask(**held), *endings):
+        with pytest.raises(Refusal, match="held by agent:ann, and this is agent:bob"):
+            Study.open(lab.root, bob).send(command)
+    for sender in (ann, UNNAMED_AGENT, PERSON):
+        assert Study.open(lab.root, sender).send(RenewTask(**held)).lease.holder == "agent:ann"
+
+
+@pytest.mark.parametrize(
+    ("node", "words", "why"),
+    [
+        (step("a"), "ares run ", "nothing is carrying it out"),
+        (gate("g"), " plan:g", "The plan is running, with 0 of 1 done"),
+        (task("t"), "ares protocol ", "`ares task list`"),
+    ],
+)
+def test_the_next_step_follows_a_running_plan_and_mentions_a_paused_one(tmp_path, node, words, why):
+    lab = resumed(tmp_path, node)
+    running = lab.send(ShowStatus()).next
+    lab.send(ControlPlan(action="pause", command_id="p", expected_revision=1))
+    paused = lab.send(ShowStatus()).next
+
+    assert words in running.command
+    assert why in running.why
+    assert paused.command.startswith("ares protocol ")
+    assert "The plan is paused" in paused.why

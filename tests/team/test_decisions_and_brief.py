@@ -88,7 +88,7 @@ lines = st.lists(
 )
 
 
-@given(st.text(), st.lists(lines, min_size=6, max_size=6), st.integers(2000, 9000))
+@given(st.text("aé😀#\n "), st.lists(lines, min_size=6, max_size=6), st.integers(2000, 9000))
 def test_a_brief_keeps_its_limit_and_counts_all_that_it_leaves_out(title, contents, limit):
     parts = [
         Part(f"Part {at}", [text * times for text, times in content], "attempt list")

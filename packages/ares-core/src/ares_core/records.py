@@ -32,6 +32,8 @@ class Actor(Record, frozen=True):
 
 PERSON = Actor("person")
 AUTO = Actor("auto")
+UNNAMED_AGENT = Actor("agent", "mcp")
+"""An MCP client whose environment does not say who it is."""
 
 
 class Event(Record, frozen=True):

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ares_core.ledger.entries import Request
-from ares_core.ledger.requests import Requests, was_committed
+from ares_core.ledger.requests import Requests, committed_by, was_committed
 from ares_core.ledger.state import State
 from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import Identity
+from ares_executor import catalog
 from ares_executor.folder.files import read_if_present
 from ares_executor.folder.fingerprints import Fingerprints
 from ares_executor.folder.store import Decide, Store
@@ -62,7 +63,10 @@ class Session(Caller):
         return state
 
     def commit(self, decide: Decide) -> Sequence[Event]:
-        """Lock, catch up, decide, append and publish. A command's id marks its first commit."""
+        """Lock, catch up, decide, append and publish. A command's id marks its first commit.
+
+        A repeat of that commit writes nothing, and returns the events that it wrote then.
+        """
         request = self._request
         if request:
             self.state.fold(Requests)  # A long catch-up must not happen under the lock.
@@ -80,6 +84,9 @@ class Session(Caller):
         events = self.store.commit(decide_once, self.actor, request)
         if events:
             self._request, self.has_committed = None, True
+        elif request and not self._request:
+            kinds = catalog.event_kinds()
+            return [each.event(kinds[each.type]) for each in committed_by(self.state, request)]
         return events
 
     def only_proposes(self, state: State) -> bool:

@@ -36,7 +36,7 @@ class Once:
 
 @attrs.frozen(kw_only=True)
 class Page:
-    limit: int = field("How many items of each long list to return.", Range(1, 200), default=50)
+    limit: int = field("The most items of each long list to return.", Range(1, 200), default=50)
     offset: int = field("How many items of each long list to skip.", Range(0), default=0)
 
 

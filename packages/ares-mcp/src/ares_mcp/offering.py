@@ -26,6 +26,12 @@ PROFILES: dict[Profile, tuple[str, ...]] = {
         *("claim_add", "claim_list", "review_add", "review_resolve", "review_show"),
         *("rubric_show", "archive"),
     ),
+    "team": (
+        *_ALWAYS,
+        *("plan_set", "plan_show", "plan_control", "autonomy", "draft", "lessons", "log"),
+        *("task_list", "task_claim", "task_heartbeat", "task_done", "task_fail", "task_handoff"),
+        *("loop_set", "loop_run", "loop_show", "loop_stop", "idea_add", "attempt_list"),
+    ),
 }
 """With `ares_result`, which every server has, none is longer than 25."""
 

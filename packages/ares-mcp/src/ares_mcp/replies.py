@@ -8,7 +8,7 @@ from ares_core.refusal import Refusal
 from ares_executor.catalog.tools import RESULT_TOOL
 from ares_mcp.arguments import Page
 from ares_mcp.calls import Call, Calls
-from ares_mcp.paging import cut
+from ares_mcp.paging import Fitted, fitted, size_of
 
 MAX_REPLY_BYTES = 2 * 2**20
 
@@ -29,19 +29,30 @@ def still_running(call: Call, calls: Calls) -> ToolResult:
 
 
 def answered(call: Call, page: Page, calls: Calls) -> ToolResult:
-    answer, totals = cut(msgspec.to_builtins(call.answer.result()), call.operation.paged, page)
-    if len(msgspec.json.encode(answer)) > MAX_REPLY_BYTES:
+    shown = fitted(call.answer.result(), call.operation, page)
+    if size_of(shown.answer) > MAX_REPLY_BYTES:
         calls.keep(call)
         raise _too_large(call)
-    if not totals:
-        return _reply(answer)
+    if not (shown.totals or shown.left_out):
+        return _reply(shown.answer)
     calls.keep(call)
-    paging: dict[str, object] = {"totals": totals, "offset": page.offset, "limit": page.limit}
-    if (end := page.offset + page.limit) < max(totals.values()):
-        arguments = {"call": call.id, "offset": end, "limit": page.limit}
-        paging["next"] = {"tool": RESULT_TOOL, "arguments": arguments}
-    note = {"paging": paging}
+    answer, note = msgspec.to_builtins(shown.answer), {"paging": _paging(call, shown, page.offset)}
     return _reply(answer | note) if isinstance(answer, dict) else _reply(answer, note)
+
+
+def _paging(call: Call, shown: Fitted, offset: int) -> dict[str, object]:
+    def another(offset: int, limit: int) -> dict[str, object]:
+        return {
+            "tool": RESULT_TOOL,
+            "arguments": {"call": call.id, "offset": offset, "limit": limit},
+        }
+
+    paging: dict[str, object] = {"totals": shown.totals, "offset": offset, "limit": shown.limit}
+    if offset + shown.limit < max(shown.totals.values(), default=0):
+        paging["next"] = another(offset + shown.limit, shown.limit)
+    if shown.left_out:
+        paging |= {"leftOut": shown.left_out, "whole": another(offset, 1)}
+    return paging
 
 
 def _too_large(call: Call) -> Refusal:

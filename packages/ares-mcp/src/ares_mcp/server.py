@@ -13,7 +13,7 @@ from pydantic import Field
 
 from ares_core import __version__
 from ares_core.discovery.commands import ServeMcp
-from ares_core.records import Actor
+from ares_core.records import UNNAMED_AGENT
 from ares_core.refusal import Refusal
 from ares_executor.actors import detect_actor
 from ares_executor.catalog.tools import RESULT_TOOL, Tool
@@ -64,7 +64,7 @@ class _Endpoint(FastTool):
 def build_server(command: ServeMcp | None = None, patience: float = PATIENCE_SECONDS) -> FastMCP:
     tools = offered(command or ServeMcp())
     signatures = {each.name: signature_of(each) for tool in tools for each in tool.actions.values()}
-    calls = Calls(detect_actor(otherwise=Actor("agent", "mcp")))
+    calls = Calls(detect_actor(otherwise=UNNAMED_AGENT))
     endpoint = partial(_Endpoint, calls=calls, patience=patience)
     resumption = Signature(Earlier, Page)
 

@@ -6,7 +6,7 @@ from ares_core.inputs.fields import Command, field
 from ares_core.inputs.rules import Items, Text
 from ares_core.records import Record
 
-Profile = Literal["survey", "experiment", "paper"]
+Profile = Literal["survey", "experiment", "paper", "team"]
 
 
 class CommandEntry(Record, frozen=True, kw_only=True):

@@ -59,6 +59,8 @@ class Entry(msgspec.Struct, gc=False):
     hash: str = ""
     command: Request | None = None
     offset: int = 0
+    more: bool = False
+    """Whether its commit goes on in the next line."""
 
     def event(self, cls: builtins.type[E]) -> E:
         try:

@@ -27,6 +27,18 @@ def was_committed(state: State, request: Request) -> bool:
     return first is not None
 
 
+def committed_by(state: State, request: Request) -> list[Entry]:
+    """The lines of its first commit. This reads the whole ledger, which only a crash calls for."""
+    commit: list[Entry] = []
+    for entry in state.entries():
+        commit.append(entry)
+        if entry.command == request:
+            break
+        if not entry.more:
+            commit.clear()
+    return commit
+
+
 def require_same(first: Request, again: Request) -> None:
     if first != again:
         raise Refusal(

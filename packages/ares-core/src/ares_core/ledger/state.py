@@ -34,6 +34,7 @@ class Projection(msgspec.Struct):
 
 
 P = TypeVar("P", bound=Projection)
+T = TypeVar("T")
 Snapshot = tuple[Projection, Position]
 
 
@@ -48,6 +49,7 @@ class State:
         self.position = position
         self._snapshot_of = snapshot_of
         self._folded: dict[type[Projection], Snapshot] = {}
+        self._views: dict[Callable[[State], Any], Any] = {}
 
     def __getitem__(self, cls: type[P]) -> P:
         known = self._folded.get(cls)
@@ -61,6 +63,14 @@ class State:
         """Follow the ledger to a checked position. Projections catch up when next read."""
         if position != self.position:
             self.position = position
+            self._views.clear()
+
+    def view(self, of: Callable[["State"], T]) -> T:
+        """A costly function of the state alone, kept until the ledger moves. Do not change it."""
+        if of not in self._views:
+            self._views[of] = of(self)
+        kept: T = self._views[of]
+        return kept
 
     def fold(self, *classes: type[Projection]) -> None:
         """Bring several projections up to date, reading each line at most once."""

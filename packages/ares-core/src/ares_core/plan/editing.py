@@ -1,9 +1,11 @@
 """Setting a plan. A hand edit of plan.json is never run, overwritten or ignored."""
 
-from ares_core.canonical import digest
+from msgspec.structs import replace
+
+from ares_core.canonical import canonical, digest
 from ares_core.inputs.documents import read_document
 from ares_core.ledger.state import State
-from ares_core.plan.definition import GATE_PREFIX, PLAN, Definition, kind_of
+from ares_core.plan.definition import GATE_PREFIX, PLAN, Definition, Spec, kind_of
 from ares_core.plan.document import PlanInput, definition_of
 from ares_core.plan.events import PlanSet
 from ares_core.plan.graph import inverted, reachable
@@ -48,17 +50,36 @@ def _says(text: str | None, definition: Definition) -> bool:
 
 
 def _require_gates_kept(plan: Plan, new: Definition) -> None:
+    """What an unpassed gate holds stays behind it, under any name.
+
+    Nor may it be dropped, since a second edit could then bring it back elsewhere.
+    """
     children = inverted(new.parents())
     gates = {spec.id for spec in new.nodes if kind_of(spec) == "gate"}
+    before = {id: _work(node.spec) for id, node in plan.nodes.by_id.items()}
+    after = {spec.id: _work(spec) for spec in new.nodes}
+    added = [id for id, work in after.items() if id not in gates and before.get(id) != work]
     for gate in plan.nodes.by_id.values():
         if gate.kind != "gate" or gate.status == "done":
             continue
+        below = [node.id for node in plan.nodes.below([gate.id])]
         held = reachable([gate.id], children.__getitem__) if gate.id in gates else set()
-        below = (node.id for node in plan.nodes.below([gate.id]))
-        if freed := [id for id in below if id in children and id not in held]:
+        kept, copied = {after[id] for id in held}, {after[id] for id in added if id not in held}
+        freed = [
+            id
+            for id in below
+            if before[id] in copied or not (id in held if id in after else before[id] in kept)
+        ]
+        if freed:
             raise Refusal(
                 "gate_bypassed",
                 f"This edit would take {listing(freed)} out from behind "
                 f"{GATE_PREFIX}{gate.id}, which is not passed.",
-                "Keep the gate above them, or ask a person to set this plan.",
+                "Keep that work below the gate, skip what is no longer wanted, "
+                "or ask a person to set this plan.",
             )
+
+
+def _work(spec: Spec) -> bytes:
+    """What a node does, whatever its name and place."""
+    return canonical(replace(spec, id="", needs=()))

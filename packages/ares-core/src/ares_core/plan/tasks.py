@@ -17,7 +17,7 @@ from ares_core.plan.evidence import gather_evidence
 from ares_core.plan.nodes import Node
 from ares_core.plan.scheduling import admits, after_failure, next_dispatch_id
 from ares_core.plan.state import Plan
-from ares_core.records import Actor, Event, timestamp
+from ares_core.records import UNNAMED_AGENT, Actor, Event, timestamp
 from ares_core.refusal import Refusal
 
 
@@ -129,6 +129,20 @@ def decide_fail(state: State, command: FailTask, now: str) -> list[Event]:
 def decide_handoff(state: State, command: HandOffTask, now: str) -> list[Event]:
     _, about = leased(state, command, now)
     return [TaskReleased(**about, cause="handoff", note=command.note, role=command.role)]
+
+
+def require_own_lease(state: State, command: Held, sender: Actor) -> None:
+    """Anyone can read a lease's id, so an agent could take another's for its own by mistake."""
+    lease = state[Plan].node(command.id).lease
+    if lease is None or lease.id != command.lease:
+        return
+    names = {lease.holder, str(sender)} - {str(UNNAMED_AGENT)}
+    if sum(name.startswith("agent:") for name in names) == 2:
+        raise Refusal(
+            "not_the_holder",
+            f"{command.id} is held by {lease.holder}, and this is {sender}.",
+            "Claim a task of your own. A person may hand this one off.",
+        )
 
 
 def leased(state: State, command: Held, now: str) -> tuple[Node, _About]:

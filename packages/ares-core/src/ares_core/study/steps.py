@@ -22,6 +22,7 @@ from ares_core.records import Record
 from ares_core.review.gate import unmet_by
 from ares_core.review.state import reviews_of
 from ares_core.study.state import study_info
+from ares_core.study.underway import Underway
 
 _USUAL_RESERVE = 5
 # To know what a run lacks is to read all of it, which `status` does only while that is instant.
@@ -41,6 +42,7 @@ class Surroundings(NamedTuple):
     place: str | None
     """How a command must name the study, unless it is run from inside."""
     has_manuscript: bool
+    underway: Underway | None
 
 
 class _Advice(NamedTuple):
@@ -56,6 +58,10 @@ def next_step(state: State, around: Surroundings) -> Step:
     else:
         needs = _experiment(state, around)
     advice = next(chain(needs, _paper(state, around)))
+    if (underway := around.underway) and underway.words:
+        advice = _Advice(advice.phase, underway.words, underway.why)
+    elif underway:
+        advice = advice._replace(why=f"{advice.why} {underway.why}")
     pipe = f"echo {shlex.quote(compact(advice.stdin).decode())} | " if advice.stdin else ""
     place = f" {shlex.quote(around.place)}" if around.place else ""
     # A command's name is two words, unless options follow the first.

@@ -6,7 +6,7 @@ own subject.
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args, get_origin
 
 
 def load(name: str) -> Any:
@@ -35,6 +35,9 @@ class Operation(NamedTuple):
     an `action` argument, which is their last word. None keeps an operation off MCP."""
     paged: tuple[str, ...] = ()
     """The unbounded lists in its answer, as dotted keys. "" is the answer itself."""
+    details: tuple[str, ...] = ()
+    """The bulky parts of its answer, which MCP leaves out of a page that would be too large. A path
+    that passes through a list means each of its items."""
     fixed_over_mcp: Mapping[str, object] = {}
     """Arguments that MCP sets and hides, such as `detach`."""
 
@@ -45,7 +48,12 @@ class Operation(NamedTuple):
 
     @property
     def answer_type(self) -> Any:
-        return get_args(self.command_type.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+        """The `Answer` of the `Command[Answer]` among its command's bases."""
+        from ares_core.inputs.fields import Command
+
+        classes = self.command_type.__mro__
+        bases = (base for cls in classes for base in vars(cls).get("__orig_bases__", ()))
+        return next(get_args(base)[0] for base in bases if get_origin(base) is Command)
 
     @property
     def tool_name(self) -> str | None:

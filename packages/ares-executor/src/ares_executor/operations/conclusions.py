@@ -25,7 +25,7 @@ R = TypeVar("R")
 
 def show_investigation(session: Session, command: ShowInvestigation) -> Investigation:
     prepare(session)
-    return investigation_of(session.state)
+    return session.state.view(investigation_of)
 
 
 def close_investigation(session: Session, command: CloseInvestigation) -> Investigation:
@@ -48,7 +48,7 @@ def add_ablation(session: Session, command: AddAblation) -> Ablation:
 
 def show_ablation(session: Session, command: ShowAblation) -> AblationResult:
     prepare(session)
-    return ablation_of(session.state)
+    return session.state.view(ablation_of)
 
 
 def close_ablation(session: Session, command: CloseAblation) -> AblationResult:

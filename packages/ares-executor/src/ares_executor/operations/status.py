@@ -1,3 +1,4 @@
+from collections.abc import Container
 from pathlib import Path
 
 from ares_core.drafts.state import Drafts
@@ -8,6 +9,7 @@ from ares_core.paper.state import Builds
 from ares_core.review.state import Reviews
 from ares_core.study.status import ShowStatus, Status, status_of
 from ares_core.study.steps import Surroundings
+from ares_core.study.underway import Underway, loop_underway, plan_underway
 from ares_core.team.state import Decisions
 from ares_executor.folder.manuscripts import manuscript_path
 from ares_executor.operations.gates import list_gates
@@ -17,12 +19,24 @@ from ares_executor.session import Session
 def status(session: Session, command: ShowStatus) -> Status:
     state, root = session.state, session.root
     fold_conclusions(state, Tally, Builds, Reviews, Decisions, Drafts)
+    gates = {gate.gate: gate for gate in list_gates(session, ListGates())}
     around = Surroundings(
-        gates={gate.gate: gate for gate in list_gates(session, ListGates())},
+        gates=gates,
         place=_place(root),
         has_manuscript=(root / manuscript_path(root, state)).is_file(),
+        underway=_underway(session, gates),
     )
     return status_of(state, str(root), around)
+
+
+def _underway(session: Session, gates: Container[str]) -> Underway | None:
+    """Only a study with a contract has the loop gate, and only one with a plan has its file."""
+    loop = loop_underway(session.state) if "loop" in gates else None
+    if loop or not (session.root / "plan.json").exists():
+        return loop
+    from ares_executor.plans.office import current_controller
+
+    return plan_underway(session.state, has_controller=current_controller(session.root) != "none")
 
 
 def _place(root: Path) -> str | None:

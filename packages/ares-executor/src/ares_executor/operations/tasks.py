@@ -1,6 +1,6 @@
 """The task board. It works whether or not `ares run` is alive."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ares_core.ledger.state import State
 from ares_core.plan import tasks
@@ -9,6 +9,7 @@ from ares_core.plan.commands import (
     FailTask,
     FinishTask,
     HandOffTask,
+    Held,
     ListTasks,
     RenewTask,
 )
@@ -42,28 +43,37 @@ def claim(session: Session, command: ClaimTask) -> Claim:
     session.store.commit(lambda state: decide_expiries(state, now()), AUTO)
     while session.store.commit(decide_approvals, AUTO):
         pass
-    claimed = [event.node for event in session.commit(decide) if isinstance(event, TaskClaimed)]
-    return claim_view(session.state, claimed[0] if claimed else None, command.role)
+    asked_at = now()
+    for event in session.commit(decide):
+        if isinstance(event, TaskClaimed):
+            # A repeated claim may have lapsed since, and must not show the next holder's lease.
+            tasks.leased(session.state, Held(id=event.node, lease=event.dispatch_id), asked_at)
+            return claim_view(session.state, event.node, command.role)
+    return claim_view(session.state, None, command.role)
 
 
 def renew(session: Session, command: RenewTask) -> TaskView:
-    session.commit(lambda state: tasks.decide_renew(state, command, now()))
-    return task_view(session.state, command.id)
+    return _as_holder(session, command, lambda state: tasks.decide_renew(state, command, now()))
 
 
 def finish(session: Session, command: FinishTask) -> TaskView:
     files = dict(_staged_files(session, command.id))
-    session.commit(lambda state: tasks.decide_done(state, command, files, now()))
-    return task_view(session.state, command.id)
+    return _as_holder(
+        session, command, lambda state: tasks.decide_done(state, command, files, now())
+    )
 
 
 def fail(session: Session, command: FailTask) -> TaskView:
-    session.commit(lambda state: tasks.decide_fail(state, command, now()))
-    return task_view(session.state, command.id)
+    return _as_holder(session, command, lambda state: tasks.decide_fail(state, command, now()))
 
 
 def hand_off(session: Session, command: HandOffTask) -> TaskView:
-    session.commit(lambda state: tasks.decide_handoff(state, command, now()))
+    return _as_holder(session, command, lambda state: tasks.decide_handoff(state, command, now()))
+
+
+def _as_holder(session: Session, command: Held, decide: Callable[[State], list[Event]]) -> TaskView:
+    tasks.require_own_lease(session.state, command, session.actor)
+    session.commit(decide)
     return task_view(session.state, command.id)
 
 

@@ -57,8 +57,7 @@ def check_reference(reference: Reference, source: NodeInput, place: str) -> None
     if source.kind == "task":
         _require_path(_TaskOutput, reference.path, place, f"the task {source.id}")
     elif source.command and reference.path.split(".")[0] not in OUTPUT_KEYS:
-        command: Any = step_operation(source.command).command_type
-        (answer,) = (arm for base in command.__orig_bases__ for arm in get_args(base))
+        answer = step_operation(source.command).answer_type
         _require_path(answer, reference.path, place, f"the answer of {source.command}")
 
 

@@ -1,6 +1,15 @@
 from ares_executor.catalog.declarations import GateKind, Operation, Section
 
 _HANDLERS = "ares_executor.operations.conclusions"
+_CANDIDATE_DETAILS = tuple(
+    f"{owner}.{key}"
+    for owner in ("baseline", "candidates")
+    for key in ("attempts", "perSeed", "pairedSeeds", "pairs")
+)
+_ABLATION_DETAILS = (
+    *("reference.attempts", "reference.perSeed", "ablations.attempts", "ablations.perSeed"),
+    *("ablations.paired.pairedSeeds", "ablations.paired.pairs"),
+)
 
 
 def _running(name: str, summary: str, command: str, handler: str, example: str) -> Operation:
@@ -54,6 +63,7 @@ SECTION = Section(
             f"{_HANDLERS}:show_investigation",
             example="study",
             paged=("candidates", "excluded"),
+            details=_CANDIDATE_DETAILS,
         ),
         Operation(
             "investigate close",
@@ -63,6 +73,7 @@ SECTION = Section(
             example="study",
             writes=True,
             paged=("candidates", "excluded"),
+            details=_CANDIDATE_DETAILS,
         ),
         Operation(
             "ablate add",
@@ -86,6 +97,7 @@ SECTION = Section(
             f"{_HANDLERS}:show_ablation",
             example="study",
             paged=("ablations", "excluded"),
+            details=_ABLATION_DETAILS,
         ),
         Operation(
             "ablate close",
@@ -95,6 +107,7 @@ SECTION = Section(
             example="study",
             writes=True,
             paged=("ablations", "excluded"),
+            details=_ABLATION_DETAILS,
         ),
         _running(
             "final run",
