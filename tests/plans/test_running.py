@@ -54,6 +54,7 @@ CLOSE = step("close", command="investigate.close")
         ([step("a"), gate("g") | {"binds": ["a"]}], "`nodes[1].binds` names 'a', which is not"),
         ([step("a", command="lit.serch")], "lit.search"),
         ([step("a", command="gate.approve", gate="design")], "cannot be a step"),
+        ([step("a", command="console.act")], "cannot be a step"),
         ([step("a", command="run")], "cannot be a step"),
         ([step("a", command="attempt.run", commit="x", detach=True)], "`nodes[0].args.detach`"),
         ([step("a", command="attempt.run", commit="x", seed="one")], "`nodes[0].args.seed`"),

@@ -15,8 +15,8 @@ from ares_executor import catalog
 from ares_executor.catalog.declarations import Operation
 from ares_executor.catalog.usage import Parameter, parameters_of
 
-# A plan must not decide its own gates, or steer itself.
-_ABOVE_PLANS = ("gate", "autonomy", "plan", "task")
+# A plan must not decide its own gates, or steer itself. `console act` could approve a gate.
+_ABOVE_PLANS = ("gate", "autonomy", "plan", "task", "console")
 
 
 @cache
