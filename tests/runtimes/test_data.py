@@ -126,6 +126,31 @@ def test_labels_that_a_candidate_could_reach_are_refused(tmp_path, place, cause)
         lab.approve()
 
 
+@pytest.mark.parametrize(
+    "held_out", [LABELS, LABELS | {"stages": ["candidate"], "finalOnly": True}]
+)
+def test_held_out_data_in_the_repository_must_not_be_committed(tmp_path, held_out):
+    need_sandbox()
+    lab = Lab(tmp_path)
+    (lab.repo / "labels").mkdir()
+    (lab.repo / "labels/rows").write_text("7\n")
+    lab.designed(
+        executor={"runtime": "process", "data": f"labels={lab.repo}/labels"}, data=[held_out]
+    )
+
+    with pytest.raises(Refusal, match="holds the data set labels"):
+        lab.run_script('cp labels/rows "$ARES_OUT/answer"')
+
+    lab.git("rm", "-r", "--cached", "labels")
+    lab.git("commit", "--message", "Keep the labels out")
+    assert lab.run("HEAD").reason == "candidate-exit"
+
+
+def test_missing_data_is_named(tmp_path):
+    with pytest.raises(OnsiteError, match="absent is not there"):
+        data.fingerprint(str(tmp_path / "absent"), str(tmp_path))
+
+
 def test_only_files_whose_stat_data_changed_are_read_again(tmp_path, rows, monkeypatch):
     (rows.parent / "more").write_text("1")
     read, hash_file = [], data.hash_file

@@ -96,3 +96,12 @@ def test_pruning_previews_first_and_keeps_what_a_result_rests_on(lab, tmp_path):
         lab.send(FetchOutputs(id=spare[0].id, to=tmp_path / "to"))
     held.let_go()
     assert lab.ares("verify").returncode == 0
+
+
+def test_outputs_that_nest_too_deeply_for_a_result_can_still_be_pruned(lab):
+    record = lab.run_script(answering(1) + f'mkdir -p "$ARES_OUT/{"a/" * 1500}"')
+
+    pruned = lab.send(Prune(apply=True))
+
+    assert (record.reason, pruned.bytes) == ("artifact-limit", 2)
+    assert not Path(record.paths.output).exists()

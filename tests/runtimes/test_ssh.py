@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ares_core import Refusal
-from ares_core.attempts.commands import CancelAttempt, RunAttempts
+from ares_core.attempts.commands import CancelAttempt, RunAttempts, ShowLogs
 from ares_core.design.commands import CheckExecutor, SetExecutor
 from ares_executor.onsite import host
 from ares_executor.onsite.meter import descendants
@@ -131,6 +131,25 @@ def test_an_outage_neither_fails_an_attempt_nor_runs_it_twice(fragile):
     eventually(lambda: held.record().error is None)
 
     assert held.let_go().metrics[0].value == 1
+
+
+def test_following_the_logs_outlasts_an_outage(fragile):
+    lab, server = fragile
+    held, lines = Held(lab).started(), []
+
+    def hear(progress):
+        lines.append(progress.message)
+        if progress.message == "start":
+            cut_connections(server)
+            server.stop()
+        else:
+            server.start()
+            (held.output / "go").touch()
+
+    answer = lab.send(ShowLogs(id=held.id, follow=True), on_progress=hear)
+
+    assert answer.followed_until == "succeeded"
+    assert [line.partition(".")[0] for line in lines] == ["start", "Waiting for the executor"]
 
 
 def test_an_attempt_on_a_machine_that_is_gone_can_be_abandoned(fragile):

@@ -30,6 +30,11 @@ def fingerprint(path: str, workdir: str) -> dict[str, Any]:
         known = _cached(cache)
         if known.get("signature") != _signature(path):
             known = _read(path, cache)
+    except FileNotFoundError as error:
+        raise OnsiteError(
+            f"The data at {error.filename} is not there.",
+            "Mount its disk, or correct the executor's `--data`.",
+        ) from None
     except (OSError, EvidenceError) as error:
         cause = error if isinstance(error, OSError) else "its folders nest too deeply"
         raise OnsiteError(

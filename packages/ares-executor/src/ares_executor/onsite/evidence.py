@@ -6,6 +6,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 MAX_OUTPUT_FILES = 10_000
@@ -154,11 +155,16 @@ def log_from(path: str, offset: int, size: int) -> tuple[str, int]:
 
 def sizes(folders: list[str]) -> list[int]:
     """The bytes in each folder, which may be gone."""
-    return [
-        sum(
-            os.lstat(f"{parent}/{name}").st_size
-            for parent, _, names in os.walk(top)
-            for name in names
-        )
-        for top in folders
-    ]
+    return [sum(_file_sizes(folder)) for folder in folders]
+
+
+def _file_sizes(top: str) -> Iterator[int]:
+    """`os.walk` recurses, and a stage's folders can nest deeper than Python may."""
+    folders = [top]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    yield entry.stat(follow_symlinks=False).st_size

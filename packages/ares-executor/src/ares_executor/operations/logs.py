@@ -12,6 +12,7 @@ from ares_core.attempts.views import AttemptLogs, AttemptRecord, LogTail
 from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
+from ares_executor.machines import ExecutorError
 from ares_executor.onsite import evidence
 from ares_executor.operations.attempts import record_of
 from ares_executor.runtimes.contract import Runtime
@@ -20,6 +21,7 @@ from ares_executor.session import Session
 from ares_executor.supervisor.office import ensure_supervisor
 
 _FOLLOW_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 5
 _CHUNK_BYTES = 2**18
 
 
@@ -63,13 +65,34 @@ async def _follow(
     """Report whole lines as they are written, starting from each log's tail."""
     deadline = time.monotonic() + (math.inf if command.seconds is None else command.seconds)
     offsets, unsaid = dict.fromkeys(paths, -1 - command.tail_bytes), dict.fromkeys(paths, b"")
+
+    async def read_on(path: str) -> tuple[str, int]:
+        """The stage outlasts a dropped connection, and so does following it."""
+        pause = 0.0
+        while True:
+            try:
+                return await runtime.machine.call(
+                    evidence.log_from, path, offsets[path], _CHUNK_BYTES
+                )
+            except ExecutorError as error:
+                if (
+                    time.monotonic() >= deadline
+                    or session.refresh()[Attempts].require(attempt).ended
+                ):
+                    raise
+                if not pause:
+                    session.report(
+                        Progress(message=f"Waiting for the executor. {error}", lasting=True)
+                    )
+            pause = min(2 * pause + _FOLLOW_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
+
     ensure_supervisor(session.store)
     while True:
         has_ended = session.refresh()[Attempts].require(attempt).ended
         is_behind = False
         for path in paths:
-            read = runtime.machine.call(evidence.log_from, path, offsets[path], _CHUNK_BYTES)
-            text, offsets[path] = await read
+            text, offsets[path] = await read_on(path)
             is_behind |= len(text) == _CHUNK_BYTES
             # A progress bar ends its lines with a carriage return.
             lines = (unsaid[path] + text.encode("latin-1")).splitlines(keepends=True)
