@@ -1,5 +1,6 @@
 """Every machine and runtime pair. Each is a function that returns an executor and an image."""
 
+import functools
 import shutil
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def apptainer_workdir(folder):
     return workdir
 
 
-SANDBOXED = {
+PAIRS = {
     "local-docker": (local, docker),
     "local-process": (local, process),
     "local-slurm": (local, batch),
@@ -102,8 +103,8 @@ SANDBOXED = {
     "ssh-process": (ssh, process),
     "ssh-apptainer": (ssh, apptainer),
     "ssh-slurm": (ssh, batch),
+    "local-unsandboxed": (local, unsandboxed),
 }
-PAIRS = SANDBOXED | {"local-unsandboxed": (local, unsandboxed)}
 _RARER = {"ssh-slurm-apptainer": (ssh, batch_apptainer)}
 
 
@@ -133,13 +134,18 @@ def lab_on(request, tmp_path):
 
 
 @pytest.fixture(params=PAIRS)
-def any_lab(request, lab_on):
-    return lambda *words, **options: lab_on(request.param, *words, **options)
+def pair(request):
+    return request.param
 
 
-@pytest.fixture(params=SANDBOXED)
-def sandboxed_lab(request, lab_on):
-    return lambda *words, **options: lab_on(request.param, *words, **options)
+@pytest.fixture(params=[name for name, (_, runtime) in PAIRS.items() if runtime is not unsandboxed])
+def sandboxed_pair(request):
+    return request.param
+
+
+@pytest.fixture
+def any_lab(pair, lab_on):
+    return functools.partial(lab_on, pair)
 
 
 @pytest.fixture

@@ -1,52 +1,29 @@
-"""What every machine and runtime pair must do."""
+"""What every machine and runtime pair must do when a stage goes wrong or is interrupted.
 
-import hashlib
-from pathlib import Path
+A rule that is kept on the executor, out of the connection's reach, is tried once for each way of
+keeping it.
+"""
 
 import pytest
 
 from ares_core.attempts.commands import (
     CancelAttempt,
-    FetchOutputs,
     ShowAttempt,
-    ShowLogs,
     WaitForAttempts,
 )
 from ares_core.design.commands import CheckExecutor
-from support.lab import EVALUATOR, LIMITS, answering, eventually
+from support.lab import LIMITS, answering, eventually
 from support.processes import kill, sleepers, supervisors_of, unique_sleep, wardens_of
 from support.stages import Held, stdout_of
 
 
-def test_the_evaluator_scores_what_the_candidate_wrote(any_lab):
-    lab = any_lab()
-
-    record = lab.run_script("echo out; echo err >&2;" + answering("ARES_SEED * 7"), seed=3)
-
-    assert (record.status, record.metrics[0].value) == ("succeeded", 21)
-    assert record.outputs[0].sha256 == hashlib.sha256(b"21\n").hexdigest()
-    assert Path(record.outputs[0].path).read_text() == "21\n"
-    logs = lab.send(ShowLogs(id=record.id, stage="candidate")).logs
-    assert [(log.stream, log.text) for log in logs] == [("stdout", "out\n"), ("stderr", "err\n")]
-    lab.send(FetchOutputs(id=record.id, to=lab.folder / "fetched"))
-    assert (lab.folder / "fetched/output/answer").read_text() == "21\n"
+def on(*pairs):
+    return pytest.mark.parametrize("pair", pairs)
 
 
-def test_stages_run_without_root_and_without_the_users_variables(any_lab, monkeypatch):
-    monkeypatch.setenv("MY_API_KEY", "hunter2")
-    lab = any_lab("id -u; id -G; env;" + EVALUATOR, candidate={"env": {"RATE": "a b $(c)"}})
-
-    record = lab.run_script("id -u; id -G; env; echo x > /dev/stderr &&" + answering(1))
-
-    candidate, evaluator = stdout_of(lab, record), stdout_of(lab, record, "evaluator")
-    assert record.status == "succeeded"
-    for text in (candidate, evaluator):
-        uid, groups = text.splitlines()[:2]
-        assert "0" not in (uid, *groups.split())
-        assert "hunter2" not in text
-        assert "ARES_SEED=1" in text
-    assert "RATE=a b $(c)" in candidate
-    assert "RATE=" not in evaluator
+on_each_runtime = on(
+    "local-docker", "local-process", "local-unsandboxed", "local-slurm", "ssh-apptainer"
+)
 
 
 def test_the_check_finds_a_stage_fit_for_training_and_shows_it_only_its_data(any_lab, data_folder):
@@ -66,15 +43,7 @@ def test_the_check_finds_a_stage_fit_for_training_and_shows_it_only_its_data(any
         assert probe.limits["memory"] in ("kernel", "ares")
 
 
-def test_arguments_reach_the_program_as_plain_text(any_lab):
-    words = ["two words", "$(echo no)", "it's", '"; exit 1', ""]
-    lab = any_lab(candidate={"command": ["sh", "candidate.sh", *words]})
-
-    record = lab.run_script("printf '[%s]' \"$@\";" + answering(1))
-
-    assert stdout_of(lab, record) == "".join(f"[{word}]" for word in words)
-
-
+@on_each_runtime
 def test_a_crash_is_a_result_with_its_cause_and_stderr(any_lab):
     record = any_lab().run_script("echo 'ValueError: bad rate' >&2; exit 3")
 
@@ -84,6 +53,7 @@ def test_a_crash_is_a_result_with_its_cause_and_stderr(any_lab):
     assert "evaluator" not in record.stages
 
 
+@on("local-docker", "local-unsandboxed")
 def test_a_score_that_the_candidate_writes_is_no_result(any_lab):
     forge = 'for d in "$ARES_OUT" /result "$ARES_OUT/../result"; do mkdir -p "$d";'
     forge += ' echo \'{"score": 99}\' > "$d/metrics.json"; done; true'
@@ -94,6 +64,7 @@ def test_a_score_that_the_candidate_writes_is_no_result(any_lab):
 
 
 @pytest.mark.parametrize("make", ["ln -s /eval/evaluate.sh", "mkfifo"])
+@on("local-docker", "ssh-process")
 def test_links_and_special_files_never_reach_the_evaluator(any_lab, make):
     record = any_lab().run_script(f'{make} "$ARES_OUT/answer"')
 
@@ -101,6 +72,7 @@ def test_links_and_special_files_never_reach_the_evaluator(any_lab, make):
     assert "evaluator" not in record.stages
 
 
+@on_each_runtime
 def test_a_deadline_ends_the_whole_tree_while_ares_is_gone(any_lab):
     lab, sleep = any_lab(limits=LIMITS | {"wallSeconds": 2}), unique_sleep()
     queued = lab.run_script("setsid {0} {1} & {0} {1}".format(*sleep), detach=True)
@@ -124,15 +96,6 @@ def test_a_cancel_ends_the_whole_tree(any_lab):
     assert not sleepers(sleep)
 
 
-def test_nothing_outlives_a_stage_that_ends_by_itself(any_lab):
-    sleep = unique_sleep()
-
-    record = any_lab().run_script("setsid {} {} & sleep 0.2;".format(*sleep) + answering(1))
-
-    assert record.status == "succeeded"
-    assert not sleepers(sleep)
-
-
 def test_a_killed_supervisor_neither_fails_a_stage_nor_runs_it_twice(any_lab):
     held = Held(any_lab()).started()
 
@@ -141,6 +104,7 @@ def test_a_killed_supervisor_neither_fails_a_stage_nor_runs_it_twice(any_lab):
     assert held.let_go().metrics[0].value == 1
 
 
+@on_each_runtime
 def test_a_killed_warden_never_leaves_an_attempt_running_for_ever(any_lab):
     held = Held(any_lab()).started()
 
@@ -150,6 +114,7 @@ def test_a_killed_warden_never_leaves_an_attempt_running_for_ever(any_lab):
     assert held.let_go().status == ("succeeded" if engine_remembers else "unknown")
 
 
+@on_each_runtime
 def test_a_resumable_candidate_goes_on_from_its_outputs_after_a_host_kill(any_lab):
     lab, sleep = any_lab(candidate={"resumable": True}), unique_sleep()
     first_life = 'echo one; touch "$ARES_OUT/saved"; exec {} {}'.format(*sleep)
@@ -165,6 +130,7 @@ def test_a_resumable_candidate_goes_on_from_its_outputs_after_a_host_kill(any_la
     assert not sleepers(sleep)
 
 
+@on("local-docker", "ssh-docker", "ssh-process")
 def test_a_flood_of_logs_is_cut_in_the_middle_and_fails_nothing(any_lab):
     lab = any_lab()
 
@@ -175,6 +141,7 @@ def test_a_flood_of_logs_is_cut_in_the_middle_and_fails_nothing(any_lab):
     assert stdout_of(lab, record).endswith("the end\n")
 
 
+@on_each_runtime
 def test_passing_the_memory_limit_is_named(any_lab):
     lab = any_lab(limits=LIMITS | {"memoryMb": 32})
 
@@ -183,6 +150,7 @@ def test_passing_the_memory_limit_is_named(any_lab):
     assert (record.status, record.reason) == ("failed", "out-of-memory")
 
 
+@on("local-docker", "local-process", "local-unsandboxed")
 def test_a_stage_cannot_change_the_files_that_later_attempts_run(any_lab):
     lab = any_lab()
     commit = lab.commit(
@@ -192,47 +160,3 @@ def test_a_stage_cannot_change_the_files_that_later_attempts_run(any_lab):
     batch = lab.run(commit, seed=[1, 2], parallel=1)
 
     assert [attempt.status for attempt in batch.attempts] == ["succeeded"] * 2
-
-
-def test_a_candidate_sees_no_evaluator_study_workdir_or_home(sandboxed_lab):
-    lab = sandboxed_lab()
-    (Path.home() / "secret").touch()
-    places = ["/eval", "/result", lab.root, lab.workdir, Path.home(), "/etc/shadow"]
-    script = "".join(f'[ -e "{place}" ] && echo "{place}";' for place in places)
-
-    record = lab.run_script(script + answering(1))
-
-    assert stdout_of(lab, record) == ""
-    assert record.sealing.candidate_has_no_evaluator
-
-
-def test_only_the_output_and_scratch_folders_are_writable(sandboxed_lab, data_folder):
-    def touching(*places):
-        return "".join(f"touch {place}/x 2>/dev/null && echo {place};" for place in places)
-
-    (data_folder / "rows").touch()
-    data_folder.chmod(0o777)
-    lab = sandboxed_lab(
-        touching("/eval", "/candidate", "/result") + EVALUATOR,
-        data=[{"name": "train", "stages": ["candidate"]}],
-        executor={"data": f"train={data_folder}"},
-    )
-
-    record = lab.run_script(
-        touching("", "/bin", "/etc", "/workspace", "/data/train", "/out", "/tmp") + answering(1)
-    )
-
-    assert stdout_of(lab, record).split() == ["/out", "/tmp"]
-    assert stdout_of(lab, record, "evaluator").split() == ["/result"]
-
-
-def test_a_stage_has_no_network_and_no_privileges(sandboxed_lab):
-    lab = sandboxed_lab()
-    script = "grep -E 'CapEff|CapPrm|NoNewPrivs' /proc/self/status; tail -n +3 /proc/net/dev;"
-
-    record = lab.run_script(script + "tail -n +2 /proc/net/route;" + answering(1))
-
-    permitted, effective, no_new, *interfaces = stdout_of(lab, record).splitlines()
-    assert int(permitted.split()[1], 16) == int(effective.split()[1], 16) == 0
-    assert no_new.split()[1] == "1"
-    assert [line.split(":")[0].strip() for line in interfaces] == ["lo"]
