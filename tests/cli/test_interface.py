@@ -130,3 +130,19 @@ def test_reading_a_study_imports_no_heavy_library(lab):
     heavy = {"aiohttp", "asyncio", "asyncssh", "fastmcp", "markdown_it", "numpy", "portalocker"}
     assert "ares_core.attempts.state" in done.stdout
     assert not heavy & set(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["status", "~nobody-here/x"],
+        ["init", "~nobody-here/x", "--question", "Why?"],
+        ["status", "\udcff"],
+        ["protocol", "{study}", "--file", "\udcff"],
+        ["log", "{study}", "--offset", str(10**30)],
+    ],
+)
+def test_odd_paths_and_numbers_get_a_refusal(lab, words):
+    result = run(*(word.format(study=lab.root) for word in words), "--json")
+
+    assert json.loads(result.stdout)["refused"]

@@ -4,8 +4,12 @@ import os
 import pytest
 
 from ares_core import Refusal
-from ares_core.gates.commands import ListGates, RejectGate
+from ares_core.gates.commands import ApproveGate, ListGates, RejectGate
+from ares_core.gates.decisions import decide_approve
+from ares_core.investigation.commands import ShowInvestigation
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.records import PERSON
+from ares_executor.operations.design_gate import design_gate
 from support.lab import BUDGET, EVALUATOR, Lab, answering, files_in
 
 
@@ -150,3 +154,51 @@ def test_a_survey_has_no_design(tmp_path):
 
     refused_unchanged(lab, lab.set_protocol, "--mode experiment")
     refused_unchanged(lab, lab.approve, "must be a gate of this survey")
+
+
+def test_putting_back_an_approved_file_does_not_pass_the_gate_behind_the_ledgers_back(lab):
+    lab.reserve(9, 10)
+    lab.approve()
+    path = lab.root / "design/final.json"
+    approved = path.read_bytes()
+    lab.reserve(7, 8)
+    path.write_bytes(approved)
+
+    assert design(lab).state == "pending"
+    refused_unchanged(lab, lambda: lab.run_script("", seed=7), "design gate is pending")
+
+
+def test_rejected_content_that_returns_is_not_approved_automatically(tmp_path):
+    lab = Lab(tmp_path, autonomy="auto").designed(approve=False)
+    lab.send(RejectGate(gate="design", reason="The labels leak"))
+    lab.set_protocol(method="Another")
+    commit = lab.run_script(answering(1)).commit
+    lab.set_protocol()
+
+    refused_unchanged(lab, lambda: lab.run(commit), "rejected: The labels leak")
+    lab.approve()
+    assert lab.run(commit).status == "succeeded"
+
+
+def test_an_approval_does_not_undo_a_change_made_after_its_look(lab):
+    with lab.study.session() as session:
+        gate = design_gate(session, approving=True)
+        lab.set_protocol(method="Newer")
+
+        with pytest.raises(Refusal, match="changed while this command was working"):
+            session.commit(
+                lambda state: decide_approve(state, ApproveGate(gate="design"), gate, PERSON)
+            )
+
+    assert "Newer" in (lab.root / "design/protocol.json").read_text()
+
+
+def test_reformatting_the_rule_keeps_the_attempts_that_counted(lab):
+    lab.select(lab.commit(answering(1)))
+    lab.approve()
+    lab.run("main", run="investigate")
+    with (lab.root / "design/selection.json").open("a") as rule:
+        rule.write("\n")
+    lab.approve()
+
+    assert lab.send(ShowInvestigation()).totals.counted_successes == 1

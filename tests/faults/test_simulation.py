@@ -1,13 +1,13 @@
 from collections import Counter
 
-from faults.simulation import Simulation
+from faults.simulation import HAZARDS, Simulation
 
 
 def test_crashes_torn_writes_a_full_disk_and_lost_replies_break_no_promise(tmp_path):
     tally = Counter()
     for seed in range(6):
         print("seed", seed)
-        tally += Simulation(tmp_path / str(seed), seed).run()
+        tally += Simulation(tmp_path / str(seed), seed, HAZARDS).run()
 
     reached = ("crash", "full", "lost", "overlap", "gate_rejected", "budget_exhausted")
     assert not [each for each in (*reached, "final.frozen") if not tally[each]]

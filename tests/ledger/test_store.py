@@ -13,7 +13,10 @@ import pytest
 
 from ares_core import Refusal, replay
 from ares_core.attempts.commands import ListAttempts, RunAttempts, ShowAttempt
+from ares_core.canonical import compact
+from ares_core.design.commands import SetExecutor
 from ares_core.gates.commands import ApproveGate, ListGates, RejectGate
+from ares_core.ledger.chain import START
 from ares_core.ledger.commands import ShowLog, VerifyStudy
 from ares_core.study.commands import InitStudy
 from ares_core.study.status import ShowStatus
@@ -256,3 +259,32 @@ def test_the_log_says_who_did_what(lab, monkeypatch):
     assert types(about='"leak"') == ["gate.reject"]
     assert types(until="2000-01-01") == types(since="2999-01-01T09:30+02:00") == []
     assert types(until=line.at[:10]) == types()
+
+
+def test_an_edit_made_after_a_kill_is_not_overwritten_by_the_recovery(lab, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "publish", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            lab.set_protocol(method="Second")
+    path = lab.root / "design/protocol.json"
+    path.write_text(edited := path.read_text().replace("points", "pounds"))
+
+    Study.open(lab.root).send(ShowStatus())
+
+    assert path.read_text() == edited
+
+
+def test_a_folder_in_a_files_place_is_moved_aside(lab):
+    (lab.root / "executor.json").unlink()
+    (lab.root / "executor.json").mkdir()
+
+    lab.send(SetExecutor(runtime="process", workdir=lab.workdir))
+
+    assert lab.send(VerifyStudy()).ok
+
+
+def test_a_torn_init_can_be_run_again(tmp_path):
+    (tmp_path / "ledger.jsonl").write_text('{"v":2,"at"')
+    (tmp_path / "ledger.head").write_bytes(compact(START))
+
+    assert send(InitStudy(dir=tmp_path, question="Again?")).study.question == "Again?"

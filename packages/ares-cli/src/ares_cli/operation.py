@@ -148,7 +148,7 @@ def _name(flag: str) -> str:
 
 
 def _study(folder: str | None) -> Study:
-    return Study.around(Path.cwd()) if folder is None else Study.open(folder)
+    return Study.around(Path()) if folder is None else Study.open(folder)
 
 
 def _options(parameter: Parameter) -> list[click.Option]:

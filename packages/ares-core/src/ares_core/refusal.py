@@ -9,8 +9,9 @@ class Refusal(Exception):
     def __init__(self, code: str, message: str, hint: str) -> None:
         super().__init__(code, message, hint)
         self.code = code
-        self.message = message
-        self.hint = hint
+        # A file name need not be valid Unicode, and must still be printable here.
+        self.message = message.encode(errors="backslashreplace").decode()
+        self.hint = hint.encode(errors="backslashreplace").decode()
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}"

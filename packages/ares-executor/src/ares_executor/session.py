@@ -6,13 +6,13 @@ from pathlib import Path
 from ares_core.ledger.entries import Request
 from ares_core.ledger.requests import Requests, committed_by, was_committed
 from ares_core.ledger.state import State
-from ares_core.records import Actor, Event, Progress
+from ares_core.records import Actor, Event, Progress, StudyFile
 from ares_core.refusal import Refusal
 from ares_core.study.state import Identity
 from ares_executor import catalog
 from ares_executor.folder.files import read_if_present
 from ares_executor.folder.fingerprints import Fingerprints
-from ares_executor.folder.store import Decide, Store
+from ares_executor.folder.store import Decide, Store, files_of
 
 Listener = Callable[[Progress], None]
 
@@ -50,6 +50,7 @@ class Session(Caller):
         self.fingerprints = Fingerprints(store.root)
         self.has_committed = False
         self._request = request
+        self._read: dict[str, bytes | None] = {}
         self._is_current = False
 
     @property
@@ -78,8 +79,11 @@ class Session(Caller):
             if self.only_proposes(state):
                 from ares_executor.operations.drafts import hold_proposals
 
-                return hold_proposals(state, decide)
-            return decide(state)
+                events = hold_proposals(state, decide)
+            else:
+                events = decide(state)
+            self._require_no_lost_update(state, events)
+            return events
 
         events = self.store.commit(decide_once, self.actor, request)
         if events:
@@ -89,6 +93,25 @@ class Session(Caller):
             return [each.event(kinds[each.type]) for each in committed_by(self.state, request)]
         return events
 
+    def republish(self, file: StudyFile) -> None:
+        """Write a file again from the ledger, as when an input document was deleted."""
+        with self.store.ledger.locked():
+            self.store.catch_up()
+            self.store.publish(file)
+
+    def _require_no_lost_update(self, state: State, events: Sequence[Event]) -> None:
+        """Refuse to write an input document that someone changed after this command read it."""
+        changed = {
+            path for path, was in self._read.items() if read_if_present(self.root / path) != was
+        }
+        written = files_of(state.after(events).entries(state.position.offset)) if changed else ()
+        for path in changed & {file.path for file in written if file.editable}:
+            raise Refusal(
+                "study_changed",
+                f"{path} changed while this command was working.",
+                "Look at the change, and run the command again.",
+            )
+
     def only_proposes(self, state: State) -> bool:
         """Whether this is an agent in a `copilot` study."""
         info = state[Identity].info if self.actor.kind == "agent" else None
@@ -96,7 +119,7 @@ class Session(Caller):
 
     def read_text(self, path: str) -> str | None:
         """A file of the study, if it is there."""
-        content = read_if_present(self.root / path)
+        content = self._read[path] = read_if_present(self.root / path)
         try:
             return None if content is None else content.decode()
         except UnicodeDecodeError:

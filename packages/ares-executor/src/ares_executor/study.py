@@ -9,8 +9,8 @@ from typing import Any, Self, TypeVar, cast, get_args, get_origin
 
 import msgspec
 
-from ares_core.canonical import sha256
-from ares_core.inputs.fields import Command
+from ares_core.canonical import digest
+from ares_core.inputs.fields import Command, checked
 from ares_core.inputs.rules import Text
 from ares_core.ledger.entries import Request
 from ares_core.records import Actor
@@ -37,7 +37,7 @@ class Study:
     def open(cls, path: str | os.PathLike[str], actor: Actor | None = None) -> Self:
         """Without `actor`, the environment says whether a person or an agent is sending."""
         with _refusing_os_errors():
-            root = Path(path).expanduser().resolve()
+            root = checked("study", Path(os.path.expanduser(path)).resolve(), Path)
             if (root / LEDGER).is_file():
                 return cls(root, actor or detect_actor())
             if is_study(root):
@@ -53,6 +53,8 @@ class Study:
     @classmethod
     def around(cls, folder: Path, actor: Actor | None = None) -> Self:
         """The study that `folder` is in."""
+        with _refusing_os_errors():
+            folder = folder.resolve()
         for parent in (folder, *folder.parents):
             if is_study(parent):
                 return cls.open(parent, actor)
@@ -118,11 +120,12 @@ class Study:
     def _send_once(
         self, command: Command[Answer], command_id: str, on_progress: Listener | None
     ) -> Answer:
-        from ares_core.inputs.fields import checked
+        from ares_core.inputs.structuring import unstructure
         from ares_executor.folder.replies import first_reply, keep_reply
 
         operation = catalog.operation_for(command)
-        request = Request(checked("commandId", command_id, str, Text(200)), sha256(repr(command)))
+        said = digest([operation.name, unstructure(command)])
+        request = Request(checked("commandId", command_id, str, Text(200)), said)
         with self.session(on_progress, request) as session:
             if reply := first_reply(self.root, request):
                 answer_type: Any = operation.answer_type

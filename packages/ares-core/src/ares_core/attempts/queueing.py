@@ -9,9 +9,10 @@ from ares_core.attempts.conditions import Basis, Conditions, attempt_id
 from ares_core.attempts.events import AttemptQueued, Batch, ConditionsRecorded, SnapshotStored
 from ares_core.attempts.state import Attempts, Row, Snapshots
 from ares_core.design.executor import Executor
-from ares_core.design.gate import DesignGate, evaluator_files, pass_design
+from ares_core.design.gate import DesignGate, evaluator_files
 from ares_core.design.selection import PHASE_RUNS
 from ares_core.design.state import PROTOCOL, Design
+from ares_core.gates.decisions import pass_gate
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.state import State
 from ares_core.records import Event, Record
@@ -103,7 +104,7 @@ def decide_queue(
     _require_open_seeds(sealed[Design], list(new.values()))
     snapshots = {each.snapshot.commit: each.snapshot for each in new.values()}
     _require_files(snapshots.values())
-    events = pass_design(state, gate)
+    events = pass_gate(state, gate)
     require_room(attempts, conditions.protocol, len(new))
     if key not in attempts.conditions:
         events.append(ConditionsRecorded(id=key, conditions=conditions))

@@ -7,11 +7,13 @@ time, so parallel starts cannot overshoot the budget. A timed attempt has its ma
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache, partial
 
 from ares_core.attempts.budget import seconds_left
 from ares_core.attempts.events import AttemptCancelled, AttemptStarted
 from ares_core.attempts.state import Active, Attempts
-from ares_core.design.protocol import Protocol
+from ares_core.design.gate import DesignGate
+from ares_core.design.protocol import Budget, Protocol
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
 from ares_core.records import Event, Record
@@ -73,12 +75,23 @@ class _Room:
         self.idle = False
 
 
+def _budget_of(state: State, conditions: str) -> Budget:
+    """A budget that was changed after queueing counts once it is approved."""
+    own = state[Attempts].conditions[conditions].protocol.budget
+    latest = state[Design].require_protocol().budget
+    return (
+        latest
+        if latest == own or DesignGate.as_recorded(state).view(state).state == "approved"
+        else own
+    )
+
+
 def decide_starts(state: State, capacities: Mapping[str, Capacity | Cluster]) -> list[Event]:
     """`capacities` holds the machines that can be reached, by `Executor.machine`."""
     attempts = state[Attempts]
     if not attempts.queued:
         return []
-    budget = state[Design].require_protocol().budget
+    budget_of = cache(partial(_budget_of, state))
     rooms = {
         machine: _Jobs(each) if isinstance(each, Cluster) else _Room(each)
         for machine, each in capacities.items()
@@ -107,7 +120,7 @@ def decide_starts(state: State, capacities: Mapping[str, Capacity | Cluster]) ->
             continue
         conditions = attempts.conditions[active.conditions]
         limits, machine = conditions.protocol.limits, conditions.executor.machine
-        left = seconds_left(budget, wall, gpu, limits.gpus)
+        left = seconds_left(budget_of(active.conditions), wall, gpu, limits.gpus)
         short_of_time = left < 2 * limits.wall_seconds
         if machine not in rooms:
             continue

@@ -1,5 +1,6 @@
 """Recording design documents. The same rules hold for a command and for an approved hand edit."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from ares_core.attempts.state import Attempts
@@ -66,7 +67,10 @@ def record_documents(state: State, texts: Mapping[str, str]) -> list[Event]:
 
 
 def _require_unseen(state: State, final: FinalSeeds) -> None:
-    used = state[Attempts].seeds
+    used = Counter(state[Attempts].seeds)
+    in_final = Counter(row.seed for row in state[Attempts].run("final").rows.rows())
+    if in_final.keys() <= set(final.seeds):
+        used -= in_final  # Going back to the seeds on which the final began hides nothing.
     if seen := [seed for seed in final.seeds if seed in used]:
         raise Invalid(
             "seeds",

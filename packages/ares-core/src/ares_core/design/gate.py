@@ -13,7 +13,7 @@ from ares_core.design.changes import record_documents
 from ares_core.design.events import DataSeal, DataSealed, EvaluatorTested, TaskSealed, Trial
 from ares_core.design.protocol import Protocol
 from ares_core.design.state import DOCUMENTS, FINAL_SEEDS, PROTOCOL, SELECTION, Design, parsed
-from ares_core.gates.decisions import Gate, pass_gate, unapproved
+from ares_core.gates.decisions import Gate, unapproved
 from ares_core.gates.documents import document_change
 from ares_core.gates.state import Change, gate_state
 from ares_core.ledger.state import State
@@ -81,6 +81,23 @@ class DesignGate(Gate):
             events.append(self._tested(state))
         return events
 
+    def before_passing(self, state: State) -> None:
+        """Data which changed under its seal is never approved by itself."""
+        sealed = {each.name: each for each in state[Design].data}
+        if changed := [
+            each.name for each in self.data or () if sealed.get(each.name, each) != each
+        ]:
+            raise Refusal(
+                "data_changed",
+                f"The content of the data set {listing(changed)} is not what the design sealed.",
+                "Restore it, or seal it anew with `ares gate approve design`. Earlier attempts will "
+                "then not be compared with later ones.",
+            )
+        # A rejection is made without a look at the data, and holds whatever is found there.
+        unseen = gate_state(state, self.name, DesignGate(self.documents, self.task).binding(state))
+        if unseen.state == "rejected":
+            raise unapproved(unseen)
+
     def is_untested(self, state: State) -> bool:
         """Whether the evaluator has known-bad outputs that it has yet to be tried on."""
         has_any = self.protocol and self.protocol.known_bad
@@ -125,23 +142,6 @@ class DesignGate(Gate):
 def _hashes(task: Sequence[TreeFile], data: Sequence[DataSeal]) -> dict[str, str]:
     files = {f"task/{file.path}": file.sha256 for file in task}
     return files | {f"data set {each.name}": each.sha256 for each in data}
-
-
-def pass_design(state: State, gate: DesignGate) -> list[Event]:
-    """`pass_gate`, except that data which changed under its seal is never approved by itself."""
-    sealed = {each.name: each for each in state[Design].data}
-    if changed := [each.name for each in gate.data or () if sealed.get(each.name, each) != each]:
-        raise Refusal(
-            "data_changed",
-            f"The content of the data set {listing(changed)} is not what the design sealed.",
-            "Restore it, or seal it anew with `ares gate approve design`. Earlier attempts will "
-            "then not be compared with later ones.",
-        )
-    # A rejection is made without a look at the data, and holds whatever is found there.
-    unseen = gate_state(state, gate.name, DesignGate(gate.documents, gate.task).binding(state))
-    if unseen.state == "rejected":
-        raise unapproved(unseen)
-    return pass_gate(state, gate)
 
 
 def known_bad_files(task: Sequence[TreeFile], name: str) -> tuple[TreeFile, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
+import msgspec
+
 from ares_core.canonical import digest, pretty
 from ares_core.design.events import (
     DataSeal,
@@ -38,7 +40,7 @@ class Recorded(Record, frozen=True, kw_only=True):
     text: str
     sha256: str
     offset: int
-    """Its place in the ledger, to tell which attempts came after it."""
+    """Where the ledger first said this, to tell which attempts came after it."""
 
 
 class Design(Projection):
@@ -77,9 +79,10 @@ class Design(Projection):
             case FinalSeedsSet():
                 self.reserved_seeds = event.seeds
         if isinstance(event, DocumentSet):
-            self.documents[DOCUMENTS[event.tag]] = Recorded(
-                text=event.text, sha256=event.sha256, offset=entry.offset
-            )
+            before = self.documents.get(path := DOCUMENTS[event.tag])
+            is_reformatted = before and _value(before.text) == _value(event.text)
+            offset = before.offset if before and is_reformatted else entry.offset
+            self.documents[path] = Recorded(text=event.text, sha256=event.sha256, offset=offset)
 
     def text(self, path: str) -> str | None:
         return self.documents[path].text if path in self.documents else None
@@ -120,6 +123,10 @@ class Design(Projection):
         return self.executor
 
 
+def _value(text: str) -> object:
+    return msgspec.json.decode(text.removeprefix("\ufeff"))
+
+
 def parsed(text: str | None, path: str, cls: type[T]) -> T | None:
     return None if text is None else _parsed(text, path, cls)  # type: ignore[arg-type]
 
@@ -133,5 +140,8 @@ def files(entry: Entry) -> Iterator[StudyFile]:
     if entry.type == ExecutorSet.tag:
         yield StudyFile("executor.json", lambda state: pretty(state[Design].executor))
     else:
-        path = DOCUMENTS[entry.type]
-        yield StudyFile(path, lambda state: state[Design].documents[path].text.encode(), True)
+        yield document_file(DOCUMENTS[entry.type])
+
+
+def document_file(path: str) -> StudyFile:
+    return StudyFile(path, lambda state: state[Design].documents[path].text.encode(), True)

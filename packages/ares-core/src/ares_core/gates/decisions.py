@@ -5,10 +5,10 @@ What a gate binds is its subject's business: each subject supplies a `Gate`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ares_core.gates.commands import ApproveGate, RejectGate
 from ares_core.gates.events import GateApproved, GateRejected
 from ares_core.gates.policy import NO_POLICY, approver_of
 from ares_core.gates.state import Change, Gates, GateState, gate_state
@@ -16,6 +16,9 @@ from ares_core.ledger.state import State
 from ares_core.records import Actor, Event
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
+
+if TYPE_CHECKING:
+    from ares_core.gates.commands import ApproveGate, RejectGate
 
 
 class Gate(ABC):
@@ -37,14 +40,18 @@ class Gate(ABC):
         """Hand edits that approval would record."""
         return ()
 
+    def before_passing(self, state: State) -> None:  # noqa: B027 - most gates ask nothing more
+        """Refuses work for a reason that no automatic approval may override."""
+
     def view(self, state: State) -> GateState:
         current = gate_state(state, self.name, self.binding(state))
-        if current.state != "pending":
+        if current.state in ("none", "rejected") or not (changes := self.changes(state)):
             return current
-        return replace(current, changes=tuple(self.changes(state)))
+        # A file that was put back matches an old approval, but no longer the ledger.
+        return replace(current, state="pending", changes=tuple(changes))
 
 
-def decide_approve(state: State, command: ApproveGate, gate: Gate, sender: Actor) -> list[Event]:
+def decide_approve(state: State, command: "ApproveGate", gate: Gate, sender: Actor) -> list[Event]:
     name = command.approver if sender.kind == "person" else None
     if objection := state[Gates].policy(gate.name).objection(sender, approver_of(sender, name)):
         who = "Approve with" if sender.kind == "person" else "Ask a person to run"
@@ -59,16 +66,21 @@ def decide_approve(state: State, command: ApproveGate, gate: Gate, sender: Actor
     return [*gate.before_approval(state), approval]
 
 
-def decide_reject(state: State, command: RejectGate, gate: Gate) -> list[Event]:
+def decide_reject(state: State, command: "RejectGate", gate: Gate) -> list[Event]:
     return [GateRejected(gate=gate.name, binding=_binding(state, gate), reason=command.reason)]
 
 
 def pass_gate(state: State, gate: Gate) -> list[Event]:
     """Refuse unless work may pass. An automatic approval is returned, to commit with that work."""
-    binding = _binding(state, gate)
-    current = gate_state(state, gate.name, binding)
+    gate.before_passing(state)
+    current = gate.view(state)
     if current.state == "approved":
         return []
+    binding = current.current or _binding(state, gate)
+    if rejection := state[Gates].rejections.get(gate.name, {}).get(binding):
+        raise unapproved(
+            current if current.policy else replace(current, state="rejected", decided=rejection)
+        )
     is_automatic = study_info(state).autonomy == "auto"
     if current.state == "pending" and is_automatic and state[Gates].policy(gate.name) == NO_POLICY:
         approval = GateApproved(gate=gate.name, binding=binding, automatic=True)

@@ -73,6 +73,8 @@ class Gates(Projection):
 
     latest: dict[str, Decision] = {}
     rounds: dict[str, Round] = {}
+    rejections: dict[str, dict[str, Decision]] = {}
+    """By gate and binding, until overruled, so that `auto` never approves content that returns."""
     policies: dict[str, Policy] = {}
     observations: dict[str, EnvironmentObserved] = {}
 
@@ -107,7 +109,9 @@ class Gates(Projection):
             round.binding, round.rejection = event.binding, None
         if decision.decision == "reject":
             round.rejection, round.approvals, round.lapsed = decision, {}, {}
+            self.rejections.setdefault(event.gate, {})[event.binding] = decision
         else:
+            self.rejections.get(event.gate, {}).pop(event.binding, None)
             approver = approver_of(entry.actor, decision.approver)
             round.approvals[approver] = entry.actor
             round.lapsed.pop(approver, None)

@@ -132,10 +132,14 @@ def _conformed(value: Any, annotation: Any) -> Any:
     if origin is dict and isinstance(value, dict):
         return {_conformed(key, str): _conformed(item, arguments[1]) for key, item in value.items()}
     if kind is int and is_number and (isinstance(value, int) or value.is_integer()):
+        if abs(value) > 2**53:
+            raise ValueError("is too large")
         return int(value)
     if kind is float and is_number and abs(value) < 1e308 and math.isfinite(value):
         return float(value)
     if kind is Path and isinstance(value, str | Path) and str(value):
+        if str(value).startswith("~") and str(value)[1:2] not in ("", "/"):
+            raise ValueError("must be written in full, not from another user's `~`")
         return Path(_conformed(str(value), str))
     if kind is str and isinstance(value, str):
         if "\0" in value or value.encode(errors="replace").decode() != value:

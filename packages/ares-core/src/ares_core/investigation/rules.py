@@ -45,7 +45,8 @@ class Rule(Record, frozen=True, kw_only=True):
         return self.alpha or DEFAULT_ALPHA
 
     def clears_margin(self, delta: float) -> bool:
-        return delta > 0 and delta >= self.min_delta
+        # 0.9 - 0.8 falls just short of 0.1 as a float, and must still meet that margin.
+        return delta > 0 and delta >= self.min_delta * (1 - 1e-9)
 
 
 class Terms(Record, frozen=True, kw_only=True):

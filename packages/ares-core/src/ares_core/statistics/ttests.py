@@ -58,8 +58,8 @@ def paired(candidate: Sequence[float], baseline: Sequence[float], direction: Dir
     differences = [ours - theirs for ours, theirs in zip(candidate, baseline, strict=True)]
     if any(map(math.isinf, differences)):
         differences = list(map(finite, differences))
-    if _is_constant(differences, _rounding(candidate, baseline)):
-        return Gain(delta)
+    if _is_constant(differences, rounding := _rounding(candidate, baseline)):
+        return Gain(delta if abs(delta) > rounding else 0.0)
     count = len(differences)
     return Gain(delta, deviation(differences) / math.sqrt(count), count - 1)
 
@@ -69,7 +69,7 @@ def welch(candidate: Sequence[float], baseline: Sequence[float], direction: Dire
     delta = advantage(mean(candidate), mean(baseline), direction)
     samples, rounding = (candidate, baseline), _rounding(candidate, baseline)
     if min(map(len, samples)) < 2 or all(_is_constant(each, rounding) for each in samples):
-        return Gain(delta)
+        return Gain(delta if abs(delta) > rounding else 0.0)
     errors = [deviation(each) / math.sqrt(len(each)) for each in samples]
     error = finite(math.hypot(*errors))
     shares = zip(errors, samples, strict=True)

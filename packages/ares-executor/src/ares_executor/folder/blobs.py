@@ -7,7 +7,10 @@ refused command leaves nothing behind.
 import hashlib
 import io
 import os
+import shutil
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +23,7 @@ from ares_core.trees import TreeFile, in_order
 from ares_executor.folder.files import PRIVATE, sync
 
 _CHUNK_BYTES = 2**20
+_ABANDONED_SECONDS = 7 * 86_400
 
 
 class Blobs:
@@ -55,6 +59,7 @@ class Blobs:
 
     def stage_stream(self, stream: IO[bytes]) -> str:
         if self._staging is None:
+            self._sweep()
             self._staging = self._root / PRIVATE / f"staging-{os.urandom(8).hex()}"
             self._staging.mkdir(parents=True)
         draft, hasher = self._staging / os.urandom(8).hex(), hashlib.sha256()
@@ -95,6 +100,13 @@ class Blobs:
                 draft.unlink()
             self._staging.rmdir()
         self._staging, self._staged = None, {}
+
+    def _sweep(self) -> None:
+        """Remove what killed commands left."""
+        for folder in (self._root / PRIVATE).glob("staging-*"):
+            with suppress(OSError):
+                if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)
 
     def _stored(self, digest: str) -> Path:
         if len(digest) != 64 or not digest.isalnum():

@@ -110,7 +110,9 @@ class LedgerFile:
         self._stamp, self._stamp_saved = Stamp(self.stat(), end), False
 
     def move_head(self, end: Position) -> None:
-        write_whole(self.root / HEAD, compact(end) + b"\n", via=self._stamp_path.parent)
+        write_whole(
+            self.root / HEAD, compact(end) + b"\n", durable=True, via=self._stamp_path.parent
+        )
         self.save_stamp()
 
     def save_stamp(self) -> None:

@@ -22,7 +22,7 @@ def _path(root: Path, request: Request) -> Path:
 
 def first_reply(root: Path, request: Request) -> Reply | None:
     content = read_if_present(_path(root, request))
-    if content is None:
+    if not content:
         return None
     reply = msgspec.json.decode(content, type=Reply)
     require_same(reply.request, request)

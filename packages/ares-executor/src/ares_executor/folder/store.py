@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,13 +17,17 @@ from ares_core.sharing import PUBLIC_KEY
 from ares_executor import catalog
 from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.caches import Caches
-from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
+from ares_executor.folder.files import PRIVATE, aside_path, write_whole
 from ares_executor.folder.ledger import LedgerFile
 
 if TYPE_CHECKING:
     from ares_core.sharing.keys import PrivateKey
 
 Decide = Callable[[State], Sequence[Event]]
+
+
+class _Unpublished(OSError):
+    """The files of an earlier commit cannot be written. That stops a writer, but not a reader."""
 
 
 def now() -> str:
@@ -45,7 +50,7 @@ class Store:
             self.state.move_to(end)
         else:
             # Most likely a writer is at work, and waiting for it beats checking every line.
-            with self.ledger.locked():
+            with self.ledger.locked(), suppress(_Unpublished):
                 self.catch_up()
         return self.state
 
@@ -79,9 +84,11 @@ class Store:
         self.blobs.keep(events)
         self.ledger.append(before, content, end)
         self.state.move_to(end)
-        for file in files_of(self.state.entries(before.offset)):
-            self.publish(file)
-        self.ledger.move_head(end)
+        # The events stand. If their files cannot be written now, the next writer must do it first.
+        with suppress(OSError):
+            for file in files_of(self.state.entries(before.offset)):
+                self.publish(file)
+            self.ledger.move_head(end)
 
     def content_of(self, file: StudyFile) -> bytes | None:
         content = file.render(self.state)
@@ -89,6 +96,8 @@ class Store:
 
     def publish(self, file: StudyFile) -> None:
         path, content = self.root / file.path, self.content_of(file)
+        if path.is_dir():
+            path.replace(aside_path(self.root, file.path))
         if content is None:
             path.unlink(missing_ok=True)
         else:
@@ -109,16 +118,27 @@ class Store:
         head, end = self.ledger.checked_end()
         self.state.move_to(end)
         if head != end and os.access(self.root, os.W_OK):
-            self._finish_publishing(head)
+            try:
+                self._finish_publishing(head)
+            except OSError as error:
+                raise _Unpublished(
+                    error.errno, error.strerror, error.filename2 or error.filename
+                ) from error
 
     def _finish_publishing(self, head: Position) -> None:
         """Do what a writer would have done, had it not been killed after its commit."""
         for file in files_of(self.state.entries(head.offset)):
-            found = read_if_present(self.root / file.path) if file.editable else None
-            if found not in (None, self.content_of(file)):
-                (self.root / file.path).replace(aside_path(self.root, file.path))
-            self.publish(file)
+            if not (file.editable and self._was_edited(file, head)):
+                self.publish(file)
         self.ledger.move_head(self.state.position)
+
+    def _was_edited(self, file: StudyFile, head: Position) -> bool:
+        """Whether the file is neither as it was before the last commit nor as it should be now."""
+        path, before = self.root / file.path, State(self.ledger, head)
+        if not path.is_file() or path.read_bytes() == file.render(self.state):
+            return False
+        earlier = [each for each in files_of(before.entries()) if each.path == file.path]
+        return not earlier or path.read_bytes() != earlier[0].render(before)
 
 
 def files_of(entries: Iterable[Entry]) -> Iterable[StudyFile]:

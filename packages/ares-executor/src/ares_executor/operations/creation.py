@@ -46,9 +46,11 @@ def init(caller: Caller, command: InitStudy) -> Created:
 
 
 def _require_vacant(store: Store) -> None:
-    """An empty ledger is what a killed `init` leaves, and may be taken over."""
+    """A ledger without a whole commit is what a killed `init` leaves, and may be taken over."""
     ledger, root = store.ledger, store.root
     has_lines = (root / LEDGER).exists() and (root / LEDGER).stat().st_size
+    if has_lines and ledger.head() == START:
+        has_lines = ledger.check_chain() != START
     has_head = (root / HEAD).exists() and ledger.head() != START
     if has_lines or has_head or (root / "study.json").exists():
         raise Refusal(

@@ -11,11 +11,10 @@ from ares_core.design.commands import (
 )
 from ares_core.design.protocol import protocol_hash
 from ares_core.design.selection import Baseline
-from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design
+from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design, document_file
 from ares_core.gates.state import GateState
 from ares_core.inputs.rules import is_commit_id
 from ares_core.inputs.structuring import unstructure
-from ares_core.records import StudyFile
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.folder.task import task_files
@@ -76,6 +75,6 @@ def _set(session: Session, path: str, document: object) -> tuple[bool, GateState
     events = session.commit(
         lambda state: decide_set(state, path, document, session.read_text(path))
     )
-    if not events and session.read_text(path) != (text := session.state[Design].text(path) or ""):
-        session.store.publish(StudyFile(path, lambda _: text.encode(), editable=True))
+    if not events and session.read_text(path) != session.state[Design].text(path):
+        session.republish(document_file(path))
     return bool(events), design_gate(session).view(session.state)

@@ -48,7 +48,8 @@ class Supervisor:
             try:
                 while self._store.refresh() and not finished():
                     if self._store.state.position != self._planned_for:
-                        self._start_due_work()
+                        with suppress(OSError):  # The disk is full. The next turn tries again.
+                            self._start_due_work()
                     await self._wait_for_news()
             finally:
                 for task in self._tasks.values():
