@@ -44,6 +44,7 @@ def design(open_seeds, alpha=0.05):
         cutoff=0,
         protocol_hash="",
         evaluator_tree="",
+        data=None,
         open_seeds=tuple(range(open_seeds)),
         reserved_seeds=tuple(range(100, 105)),
     )

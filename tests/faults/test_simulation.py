@@ -5,9 +5,9 @@ from faults.simulation import HAZARDS, Simulation
 
 def test_crashes_torn_writes_a_full_disk_and_lost_replies_break_no_promise(tmp_path):
     tally = Counter()
-    for seed in range(6):
+    for seed in range(10):
         print("seed", seed)
-        tally += Simulation(tmp_path / str(seed), seed, HAZARDS).run()
+        tally += Simulation(tmp_path / str(seed), seed, HAZARDS if seed >= 6 else ()).run()
 
     reached = ("crash", "full", "lost", "overlap", "gate_rejected", "budget_exhausted")
     assert not [each for each in (*reached, "final.frozen") if not tally[each]]

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast, get_args, get_origin
 
@@ -134,7 +134,8 @@ class Study:
                 return cast(Answer, msgspec.json.decode(reply.value, type=answer_type))
             answer = _handle(operation, session, command)
             if operation.writes:
-                keep_reply(self.root, request, answer)
+                with suppress(OSError):  # The commit stands, and a repeat finds its id there.
+                    keep_reply(self.root, request, answer)
         return cast(Answer, answer)
 
 

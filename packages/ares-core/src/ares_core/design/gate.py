@@ -82,7 +82,7 @@ class DesignGate(Gate):
         return events
 
     def before_passing(self, state: State) -> None:
-        """Data which changed under its seal is never approved by itself."""
+        """Data that changed under its seal is never approved by itself."""
         sealed = {each.name: each for each in state[Design].data}
         if changed := [
             each.name for each in self.data or () if sealed.get(each.name, each) != each
@@ -90,10 +90,10 @@ class DesignGate(Gate):
             raise Refusal(
                 "data_changed",
                 f"The content of the data set {listing(changed)} is not what the design sealed.",
-                "Restore it, or seal it anew with `ares gate approve design`. Earlier attempts will "
-                "then not be compared with later ones.",
+                "Restore it, or seal it anew with `ares gate approve design`. Earlier attempts "
+                "will then not be compared with later ones.",
             )
-        # A rejection is made without a look at the data, and holds whatever is found there.
+        # A rejection is made without a look at the data, and holds whatever is there.
         unseen = gate_state(state, self.name, DesignGate(self.documents, self.task).binding(state))
         if unseen.state == "rejected":
             raise unapproved(unseen)

@@ -96,6 +96,8 @@ def authorize(state: State, gate: Gate, observed: dict[str, str] | None) -> Auth
     verdict: Verdict = votes.unmet or ("fingerprint_mismatch" if differences else "authorized")
     if binding is None:
         verdict = "missing_plan_hash"
+    elif verdict == "authorized" and gate.changes(state):
+        verdict = "stale_review"
     count = f"It needs {policy}, and has {len(votes.approvers)}."
     return Authorization(
         gate=gate.name,

@@ -33,7 +33,7 @@ def set_scope(session: Session, command: commands.SetScope) -> views.ScopeResult
 def restore(session: Session, path: str, text: str) -> None:
     """Setting what the ledger already has makes no event, and so publishes nothing."""
     if read_if_present(session.root / path) != text.encode():
-        session.store.publish(StudyFile(path, lambda _: text.encode(), editable=True))
+        session.republish(StudyFile(path, lambda _: text.encode(), editable=True))
 
 
 def list_candidates(session: Session, command: commands.ListCandidates) -> views.CandidatePage:
