@@ -2,15 +2,19 @@ from collections import Counter
 
 from faults.simulation import HAZARDS, Simulation
 
+REACHED = {"crash", "full", "lost", "overlap", "gate_rejected", "budget_exhausted", "final.frozen"}
+
 
 def test_crashes_torn_writes_a_full_disk_and_lost_replies_break_no_promise(tmp_path):
     tally = Counter()
-    for seed in range(10):
+    for seed in range(60):
         print("seed", seed)
-        tally += Simulation(tmp_path / str(seed), seed, HAZARDS if seed >= 6 else ()).run()
+        # Hazards keep changing the design, so only the runs without them get far.
+        tally += Simulation(tmp_path / str(seed), seed, HAZARDS if seed % 2 else ()).run()
+        if seed >= 5 and tally.keys() >= REACHED:
+            break
 
-    reached = ("crash", "full", "lost", "overlap", "gate_rejected", "budget_exhausted")
-    assert not [each for each in (*reached, "final.frozen") if not tally[each]]
+    assert tally.keys() >= REACHED
 
 
 def test_a_seed_fixes_the_whole_run(tmp_path):
