@@ -225,6 +225,8 @@ def test_a_retracted_paper_is_cited_only_with_a_reason(survey, services, check):
     assert (survey.verify().checked, survey.verify(recheck=0).retracted) == (0, 1)
     assert survey.cite("[@bad]").retracted == ("bad",)
     assert survey.bib().entries == 0
+    counts = json.loads(survey.ares("status", "--json").stdout)["literature"]
+    assert (counts["verified"], counts["unverified"], counts["retracted"]) == (0, 1, 1)
 
     survey.send(AcknowledgeRetraction(id="bad", reason="An example of fraud"))
     assert survey.cite("[@bad]").ok

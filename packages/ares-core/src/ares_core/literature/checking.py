@@ -74,7 +74,7 @@ def verify_result(state: State, verdicts: Sequence[Verdict], remaining: int) -> 
         mismatched=counts["mismatched"],
         no_identifier=counts["no identifier"],
         remaining=remaining,
-        final=sum(not is_verified and not awaits for is_verified, _, awaits in others),
+        final=sum(not is_sound and not awaits for is_sound, _, awaits in others),
         retracted=counts["retracted"],
         results=tuple(verdicts),
     )

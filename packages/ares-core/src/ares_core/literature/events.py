@@ -172,7 +172,7 @@ class Checked(Event, frozen=True, kw_only=True):
     results: dict[str, Verification]
 
     def describe(self) -> str:
-        verified = sum(result.verified for result in self.results.values())
+        verified = sum(result.is_sound for result in self.results.values())
         return f"{verified} of {len(self.results)} verified"
 
 

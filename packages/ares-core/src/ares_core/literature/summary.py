@@ -15,7 +15,7 @@ class ScopeStatus(Record, frozen=True, kw_only=True):
 
 
 class LiteratureCounts(Record, frozen=True, kw_only=True):
-    """From `verified` on, only included papers count."""
+    """From `verified` on, only included papers count. A retracted one is not verified."""
 
     candidates: int
     new: int
@@ -64,7 +64,7 @@ def literature_counts(state: State) -> LiteratureCounts:
     tally = state[Tally]
     included = tally.included
     checks = [check for id, check in tally.checks.items() if id in included]
-    verified = sum(is_verified for is_verified, _, _ in checks)
+    verified = sum(is_sound for is_sound, _, _ in checks)
     return LiteratureCounts(
         candidates=tally.candidates,
         new=tally.candidates - len(included) - tally.excluded_count,

@@ -57,7 +57,7 @@ class Tally(Projection):
     excluded: Table[bool] = msgspec.field(default_factory=Table)
     excluded_count: int = 0
     checks: dict[str, tuple[bool, bool, bool]] = {}
-    """Whether each checked candidate is verified, is retracted, and awaits an answer."""
+    """Whether each checked candidate is sound, is retracted, and awaits an answer."""
     cards: dict[str, int] = {}
     """The offset of each candidate's latest card."""
     bib_sha256: str | None = None
@@ -87,7 +87,7 @@ class Tally(Projection):
             case Checked():
                 for id, each in event.results.items():
                     self._check(
-                        id, (each.verified, each.retraction is not None, each.awaits_answer)
+                        id, (each.is_sound, each.retraction is not None, each.awaits_answer)
                     )
             case Lapsed():
                 for id in event.ids:

@@ -102,6 +102,11 @@ class Verification(Record, frozen=True, kw_only=True):
         return self.exists == "yes" and self.match == "yes"
 
     @property
+    def is_sound(self) -> bool:
+        """What a count of verified papers takes, since a retracted one matches its record too."""
+        return self.verified and self.retraction is None
+
+    @property
     def awaits_answer(self) -> bool:
         return self.exists == "unknown" and self.error is not None
 
