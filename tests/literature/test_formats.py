@@ -12,7 +12,7 @@ from ares_core.literature.formats.bibtex_writer import bibtex_entry
 from ares_core.literature.formats.csl import csl_item
 from ares_core.literature.formats.reading import read_bibliography
 from ares_core.literature.formats.ris import ris_record
-from ares_core.literature.identifiers import work_named
+from ares_core.literature.identifiers import title_id, work_named
 from ares_core.refusal import Refusal
 from support.survey import work
 
@@ -68,6 +68,32 @@ def test_ris_and_csl_are_told_by_content():
 @pytest.mark.parametrize("line_end", ["\r\n", "\r", "\r\r\n"])
 def test_a_byte_order_mark_and_line_ends_change_nothing(text, line_end):
     assert read("\ufeff" + text.replace("\n", line_end)) == read(text)
+
+
+@pytest.mark.parametrize("text", [BIBTEX, RIS])
+@pytest.mark.parametrize("code", ["\x1b[1;31m", "\x1b(B\x1b[m", "\x1b]0;a title\x07"])
+def test_a_file_saved_from_a_terminal_reads_as_a_clean_one(text, code):
+    assert read(code + text.replace("\n", f"{code}\n{code}")) == read(text)
+
+
+@pytest.mark.parametrize("control", "\x00\x08\x0c\x1a\x7f\u202a")
+def test_a_control_character_does_not_hide_a_ris_tag(control):
+    assert read(RIS.replace("A1", f"{control}A1")) == read(RIS)
+
+
+RIS_PARTS = ["TY  - JOUR", "ER  - ", "TI  - A", "AU  -", "PY  - 2020", "DO  - x", "more", "\x1b["]
+RIS_PARTS += ["ID  - {", "AN  - arXiv:", "UR  - doi.org/", "AB  - {\\'e} &#0; <p>", "\ufeff", ""]
+
+
+@given(st.lists(st.sampled_from(RIS_PARTS) | st.text(max_size=4), max_size=30))
+def test_each_ris_record_is_read_or_named_as_broken(lines):
+    entries, broken = read("\n".join(lines := ["TY  - JOUR", *lines]).replace("\r", ""))
+
+    numbered = enumerate("\n".join(lines).split("\n"), start=1)
+    starts = {number for number, line in numbered if line == "TY  - JOUR"}
+    reported = [each.line for each in (*entries, *broken)]
+    assert starts <= set(reported)
+    assert len(reported) == len(set(reported))
 
 
 @pytest.mark.parametrize(
@@ -174,3 +200,7 @@ def test_a_group_stays_one_author():
 def test_an_identifier_is_found_in_what_people_paste(text, expected):
     found = work_named(text)
     assert (found and found.identifiers) == expected
+
+
+def test_the_id_of_a_work_without_an_identifier_is_pinned():
+    assert title_id(work("A Study of Things", year=2024)) == "title:e3a614479456"

@@ -13,6 +13,8 @@ _TAG = re.compile(
 )
 _LATEX_ACCENT = re.compile(r"""\{\\['"`^~]\w\}|\\['"`^~](?:\{\w\}|[A-Za-z])""")
 _ENTITY = re.compile(r"&#?\w+;")
+TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([0-B]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+"""A colour or the like, in text that was saved from a terminal."""
 _CONTROL = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u202a-\u202e\u2066-\u2069\ud800-\udfff"
     "\ufdd0-\ufdef\ufeff]"
@@ -31,7 +33,11 @@ _UNDECOMPOSED = str.maketrans(
 
 def tidy(text: str) -> str:
     """One line, without control characters."""
-    return " ".join((text if text.isprintable() else _CONTROL.sub("", text)).split())
+    return " ".join(without_controls(text).split())
+
+
+def without_controls(text: str) -> str:
+    return text if text.isprintable() else _CONTROL.sub("", text)
 
 
 def from_markup(text: str) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ares_core.literature.formats.entries import Broken, Entry
 from ares_core.literature.identifiers import identified
+from ares_core.literature.text import TERMINAL_CODE
 from ares_core.refusal import Refusal
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -41,7 +42,7 @@ def read_bibliography(content: bytes, name: str) -> Bibliography:
         raise _refusal(name, f"is not UTF-8 text (line {line})", "Save it as UTF-8.") from None
     read = Bibliography([], [])
     try:
-        for item in _items(text, name):
+        for item in _items(TERMINAL_CODE.sub("", text), name):
             if isinstance(item, Broken):
                 read.broken.append(replace(item, file=name))
             elif (

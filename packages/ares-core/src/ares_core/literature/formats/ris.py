@@ -6,10 +6,11 @@ rispy keeps no line numbers, and drops a record that lacks its `ER` without a wo
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
 from ares_core.literature.names import OTHERS, inverted
-from ares_core.literature.text import from_markup, tidy
+from ares_core.literature.text import from_markup, tidy, without_controls
 from ares_core.literature.works import Kind, Work
 
 _LINE = re.compile(r"([A-Z][A-Z0-9])\s{1,3}[-\u2013\u2014](?:\s(.*)|)$")
@@ -27,30 +28,45 @@ _KINDS.update(CONF="conference", EJOUR="article")
 _EXTRAS = {"keywords": "KW", "note": "N1", "issn": "SN", "language": "LA", "editor": "A2"}
 
 
+class _Field(NamedTuple):
+    number: int
+    tag: str
+    lines: list[str]
+
+
 def read_ris(text: str) -> Iterator[Entry | Broken]:
     tags: dict[str, list[str]] | None = None
-    start, last, is_astray = 0, [""], False
-    for number, line in enumerate(text.split("\n"), start=1):
-        found = _LINE.match(line.strip("\ufeff \t"))
-        if found is None:
-            last[-1] += f"\n{line}"
-        elif found[1] == "TY":
+    start, is_astray = 0, False
+    for number, tag, lines in _fields(text):
+        value = "\n".join(lines)
+        if tag == "TY":
             if tags is not None:
                 yield Broken(line=start, problem="the record has no `ER  -` line to end it")
-            last, start, is_astray = [found[2] or ""], number, False
-            tags = {"TY": last}
+            tags, start, is_astray = {tag: [value]}, number, False
         elif tags is None:
             if not is_astray:
                 yield Broken(line=number, problem="the record has no `TY  -` line to start it")
-            is_astray = found[1] != "ER"
-        elif found[1] == "ER":
+            is_astray = tag != "ER"
+        elif tag == "ER":
             yield Entry(tidy(tags.get("ID", [""])[0]) or None, _work(tags), start)
-            tags, last = None, [""]
+            tags = None
         else:
-            last = tags.setdefault(found[1], [])
-            last.append(found[2] or "")
+            tags.setdefault(tag, []).append(value)
     if tags is not None:
         yield Broken(line=start, problem="the file ends before the record's `ER  -` line")
+
+
+def _fields(text: str) -> Iterator[_Field]:
+    field = None
+    for number, line in enumerate(text.split("\n"), start=1):
+        if found := _LINE.match(without_controls(line).strip()):
+            if field:
+                yield field
+            field = _Field(number, found[1], [found[2] or ""])
+        elif field:
+            field.lines.append(line)
+    if field:
+        yield field
 
 
 def _work(tags: dict[str, list[str]]) -> Work:
