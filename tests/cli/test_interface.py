@@ -128,6 +128,7 @@ def test_reading_a_study_imports_no_heavy_library(lab):
     )
 
     heavy = {"aiohttp", "asyncio", "asyncssh", "fastmcp", "markdown_it", "numpy", "portalocker"}
+    heavy |= {"ares_core.literature.documents", "ares_core.literature.commands"}
     assert "ares_core.attempts.state" in done.stdout
     assert not heavy & set(done.stdout.split())
 

@@ -6,6 +6,7 @@ import pytest
 from ares_core.gates.commands import ListGates
 from ares_core.literature.commands import AddPapers, ExpandLiterature, ShowCoverage
 from ares_core.refusal import Refusal
+from ares_executor.operations.literature import searching
 from support.lab import files_in
 from support.services import Paper, arxiv_feed
 from support.survey import Survey
@@ -227,3 +228,18 @@ def test_a_withheld_or_cut_list_is_not_taken_for_a_whole_one(survey, services):
         "references of doi:10.1000/seed: s2 may not give the list",
         "citations of doi:10.1000/seed: s2 has more than the limit of 2",
     )
+
+
+def test_a_search_does_not_undo_a_scope_that_was_set_meanwhile(tmp_path, services, monkeypatch):
+    survey, collection = Survey(tmp_path, autonomy="auto"), searching.Collection
+    services.papers = agents(1)
+
+    def overtaken(*arguments):
+        survey.set_scope(year_from=1990)
+        return collection(*arguments)
+
+    monkeypatch.setattr(searching, "Collection", overtaken)
+    survey.search("agents")
+
+    assert json.loads((survey.root / "scope.json").read_text())["yearFrom"] == 1990
+    assert survey.send(ListGates())[0].state == "approved"

@@ -1,16 +1,22 @@
-"""The scope gate binds scope.json as it is in the folder. The screen gate binds the included."""
+"""The scope gate binds scope.json as it is in the folder. The screen gate binds the included.
 
-from ares_core.canonical import pretty, sha256
+`ares status` loads this module, so the scope's class is imported only when the file is parsed.
+"""
+
+from typing import TYPE_CHECKING
+
+from ares_core.canonical import sha256
 from ares_core.gates.decisions import Gate
-from ares_core.gates.documents import document_change, require_no_hand_edit
+from ares_core.gates.documents import document_change
 from ares_core.gates.state import Change
-from ares_core.inputs.documents import read_document
 from ares_core.ledger.state import State
-from ares_core.literature.documents import Scope
 from ares_core.literature.events import ScopeSet
 from ares_core.literature.tally import SCOPE, Tally
 from ares_core.records import Event
 from ares_core.refusal import Refusal
+
+if TYPE_CHECKING:
+    from ares_core.literature.documents import Scope
 
 
 class ScopeGate(Gate):
@@ -21,7 +27,10 @@ class ScopeGate(Gate):
         self.text = text
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> "Scope":
+        from ares_core.inputs.documents import read_document
+        from ares_core.literature.documents import Scope
+
         if self.text is None:
             raise Refusal(
                 "document_missing",
@@ -36,8 +45,8 @@ class ScopeGate(Gate):
         return sha256(self.text or "")
 
     def before_approval(self, state: State) -> list[Event]:
-        assert self.scope
-        return _recorded(state, self.text or "")
+        _ = self.scope  # Refuses a file that is no scope.
+        return record_scope(state, self.text or "")
 
     def changes(self, state: State) -> list[Change]:
         change = document_change(SCOPE, state[Tally].scope, self.text)
@@ -52,21 +61,5 @@ class ScreenGate(Gate):
         return state[Tally].screen_binding()
 
 
-def decide_scope(state: State, scope: Scope, on_disk: str | None) -> list[Event]:
-    text = pretty(scope.as_json()).decode()
-    if not _says(on_disk, scope):
-        recorded = state[Tally].scope
-        require_no_hand_edit(SCOPE, "scope", recorded=recorded, on_disk=on_disk, wanted=text)
-    return _recorded(state, text)
-
-
-def _says(text: str | None, scope: Scope) -> bool:
-    """Whether a hand-written file is this very scope, though it leaves the defaults out."""
-    try:
-        return ScopeGate(text).scope == scope
-    except Refusal:
-        return False
-
-
-def _recorded(state: State, text: str) -> list[Event]:
+def record_scope(state: State, text: str) -> list[Event]:
     return [] if text == state[Tally].scope else [ScopeSet(sha256=sha256(text), text=text)]

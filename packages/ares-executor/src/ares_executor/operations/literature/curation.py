@@ -1,14 +1,17 @@
 """Commands that need nothing but the study."""
 
+from collections.abc import Callable
+
 from ares_core.canonical import sha256
 from ares_core.ledger.state import State
 from ares_core.literature import commands, listing, screening, views
 from ares_core.literature.bibliography import decide_bib, omissions
 from ares_core.literature.events import BibWritten, KeysGiven, Split
 from ares_core.literature.files import card_path
-from ares_core.literature.gates import ScreenGate, decide_scope
+from ares_core.literature.gates import ScreenGate
 from ares_core.literature.library import Library
 from ares_core.literature.rounds import coverage
+from ares_core.literature.scoping import decide_scope
 from ares_core.literature.tally import BIB, SCOPE, Tally
 from ares_core.records import StudyFile
 from ares_executor.folder.files import read_if_present
@@ -21,7 +24,7 @@ def set_scope(session: Session, command: commands.SetScope) -> views.ScopeResult
         lambda state: decide_scope(state, command.scope, session.read_text(SCOPE))
     )
     text = session.state[Tally].scope or ""
-    restore(session, SCOPE, text)
+    restore(session, SCOPE, lambda tally: tally.scope)
     return views.ScopeResult(
         scope=command.scope.as_json(),
         sha256=sha256(text),
@@ -30,10 +33,11 @@ def set_scope(session: Session, command: commands.SetScope) -> views.ScopeResult
     )
 
 
-def restore(session: Session, path: str, text: str) -> None:
+def restore(session: Session, path: str, recorded: Callable[[Tally], str | None]) -> None:
     """Setting what the ledger already has makes no event, and so publishes nothing."""
-    if read_if_present(session.root / path) != text.encode():
-        session.republish(StudyFile(path, lambda _: text.encode(), editable=True))
+    file = StudyFile(path, lambda state: (recorded(state[Tally]) or "").encode(), editable=True)
+    if read_if_present(session.root / path) != file.render(session.state):
+        session.republish(file)
 
 
 def list_candidates(session: Session, command: commands.ListCandidates) -> views.CandidatePage:

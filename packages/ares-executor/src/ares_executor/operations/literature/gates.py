@@ -24,14 +24,18 @@ def admitted(session: Session) -> ScopeGate:
     return gate
 
 
+def pass_scope(session: Session, state: State) -> list[Event]:
+    """Call it under the lock. A file read before then could undo another writer's new scope."""
+    return pass_gate(state, scope_gate(session))
+
+
 def commit_in_scope(session: Session, decide: Decide) -> Sequence[Event]:
     from ares_core.literature.library import Library
 
-    gate = scope_gate(session)
     session.state.fold(Library)  # In a large study this takes a while, so not under the lock.
 
     def behind_gate(state: State) -> list[Event]:
-        approval, events = pass_gate(state, gate), decide(state)
+        approval, events = pass_scope(session, state), decide(state)
         return [*approval, *events] if events else []
 
     return session.commit(behind_gate)

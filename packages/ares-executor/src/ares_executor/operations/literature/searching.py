@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from ares_core.gates.decisions import pass_gate
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.state import State
 from ares_core.literature import commands, views
@@ -20,7 +19,7 @@ from ares_core.literature.works import Work
 from ares_core.records import Event
 from ares_core.refusal import Refusal, listing
 from ares_executor.loops import run_to_end
-from ares_executor.operations.literature.gates import admitted
+from ares_executor.operations.literature.gates import admitted, pass_scope
 from ares_executor.services.clients import Harvest, connect
 from ares_executor.services.queries import Query, terms
 from ares_executor.services.registries import by_identifier
@@ -47,13 +46,13 @@ def query_of(session: Session, text: str, limit: int, year_from: int | None) -> 
 
 
 def record_search(session: Session, query: str, harvests: Sequence[Harvest]) -> Intake:
-    gate = admitted(session)
+    scope = admitted(session).scope
     records = (Incoming(each.source, work) for each in harvests for work in each.works)
-    collection = Collection(session.refresh(), records, gate.scope)
+    collection = Collection(session.refresh(), records, scope)
     was_answered = any(each.works or not each.error for each in harvests)
 
     def decide(state: State) -> list[Event]:
-        approval = pass_gate(state, gate) * was_answered
+        approval = pass_scope(session, state) * was_answered
         return approval + collection.decide(state, Searched, query, outcomes_of(harvests))
 
     session.commit(decide)

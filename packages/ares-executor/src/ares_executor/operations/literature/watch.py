@@ -14,12 +14,13 @@ import portalocker
 
 from ares_core.canonical import sha256
 from ares_core.inputs.structuring import unstructure
+from ares_core.ledger.state import State
 from ares_core.literature import commands, views, watching
 from ares_core.literature.commands import DEFAULT_SEARCH_LIMIT
 from ares_core.literature.events import WatchError, WatchRow
 from ares_core.literature.rounds import Rounds
 from ares_core.literature.tally import WATCH, Tally
-from ares_core.records import Actor, Progress
+from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
 from ares_executor import Study
 from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
@@ -35,7 +36,7 @@ def set_watch(session: Session, command: commands.SetWatch) -> views.WatchResult
     events = session.commit(lambda state: watching.decide_watch(state, command.watch, on_disk))
     if found and is_edited:
         write_whole(aside_path(session.root, WATCH), found)
-    restore(session, WATCH, session.state[Tally].watch or "")
+    restore(session, WATCH, lambda tally: tally.watch)
     return views.WatchResult(config=unstructure(command.watch), changed=bool(events))
 
 
@@ -46,8 +47,13 @@ def show_watch(session: Session, command: commands.ShowWatch) -> views.WatchView
 def run_watch(session: Session, command: commands.RunWatch) -> views.WatchPass | views.WatchStarted:
     text = session.read_text(WATCH)
     watch_pass = _Pass(session, text)
+
+    def record_hand_edit(state: State) -> list[Event]:
+        is_superseded = session.read_text(WATCH) != text
+        return [] if is_superseded else watching.record_watch(state, watch_pass.text)
+
     with _sole_pass(session.root) as lock:
-        session.commit(lambda state: watching.record_watch(state, watch_pass.text))
+        session.commit(record_hand_edit)
         if not command.detach:
             return watch_pass.run()
         _run_detached(session, watch_pass.text, lock)
