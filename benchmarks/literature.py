@@ -1,7 +1,7 @@
 """Importing and de-duplicating, beside BibDedupe, and what commands cost in a large study.
 
 Usage: python benchmarks/literature.py [--no-peer] [--rounds N]. The records are synthetic, and a
-quarter of them are respelt copies. No service is asked.
+quarter of them are respelt copies. No service is asked. The large imports are timed once.
 """
 
 import argparse
@@ -99,8 +99,7 @@ def main(folder, *, with_peer, rounds):
         ours, theirs = side_by_side(partial(import_anew, study, bib), peer, rounds=rounds)
         row("Import 2,000", ours)
         row("BibDedupe, 2,000", theirs, f"{theirs.seconds / ours.seconds:.1f}x ares")
-    imports = [partial(import_anew, study, write_files(folder, n)[0]) for n in (5000, 50_000)]
-    small, large = side_by_side(*imports, rounds=rounds)
+    small, large = (import_anew(study, write_files(folder, n)[0]) for n in (5000, 50_000))
     row("Import 5,000", small)
     row("Import 50,000", large, f"{large.seconds / small.seconds:.1f}x 5,000")
 
@@ -119,7 +118,7 @@ def main(folder, *, with_peer, rounds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-peer", action="store_true")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), with_peer=not options.no_peer, rounds=options.rounds)
