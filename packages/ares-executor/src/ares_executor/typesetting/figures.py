@@ -5,22 +5,27 @@ marker's shape.
 """
 
 import io
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, assert_never
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ares_core.paper.facts.outside import FLOW
 from ares_core.paper.plots import Effects, Pairs, Plot, Screening, Search
+from ares_executor.typesetting.glyphs import missing_glyphs
 
 _BLUE, _VERMILION, _GREY = "#0072B2", "#D55E00", "#777777"
 _WIDTH_INCHES = 5.4
+_FAMILIES = ("STIXGeneral", "DejaVu Sans")
 _STYLE: Any = {
-    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -35,10 +40,20 @@ _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def draw(plot: Plot, format: str) -> bytes:
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    content, missing = _drawn(plot, format, _FAMILIES)
+    if missing:
+        content, missing = _drawn(plot, format, (*_FAMILIES, *_system_families(missing)))
+    if missing:
+        raise missing_glyphs(missing, "a figure", "leave the figure out")
+    return content
+
+
+def _drawn(plot: Plot, format: str, families: tuple[str, ...]) -> tuple[bytes, set[str]]:
+    """With the characters that these fonts lack."""
+    with matplotlib.rc_context(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         matplotlib.rcdefaults()  # The user's own settings would make builds differ.
-        matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams.update(_STYLE | {"font.family": list(families)})
         figure = Figure(figsize=(_WIDTH_INCHES, _height(plot)), layout="constrained")
         axes = figure.add_subplot()
         match plot:
@@ -54,7 +69,19 @@ def draw(plot: Plot, format: str) -> bytes:
                 assert_never(plot)
         output = io.BytesIO()
         figure.savefig(output, format=format, metadata=_UNDATED[format])
-    return output.getvalue()
+    codes = (re.match(r"Glyph (\d+) .* missing", str(each.message)) for each in caught)
+    return output.getvalue(), {chr(int(code[1])) for code in codes if code}
+
+
+def _system_families(wanted: set[str]) -> Iterator[str]:
+    """The fonts are listed anew, since matplotlib's cache lacks one that was just installed."""
+    for path in sorted(font_manager.findSystemFonts()):
+        with suppress(OSError, RuntimeError):  # A damaged font, or one of bitmaps.
+            font = font_manager.get_font(path)
+            if found := {each for each in wanted if font.get_char_index(ord(each))}:
+                font_manager.fontManager.addfont(path)
+                wanted = wanted - found
+                yield font.family_name
 
 
 def _height(plot: Plot) -> float:

@@ -1,11 +1,13 @@
 """The outputs that need a library or a file of ours: figures, HTML and PDF."""
 
 import logging
+import re
 import threading
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from ares_core import __version__
 from ares_core.canonical import digest
@@ -17,6 +19,10 @@ from ares_core.paper.writers.typst import typst_source
 from ares_core.refusal import Refusal
 from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.files import write_whole
+from ares_executor.typesetting.glyphs import missing_glyphs
+
+if TYPE_CHECKING:
+    from typst import Compiler
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global.
 # Without a handler, its remarks on a home folder that cannot hold its cache go to the terminal.
@@ -55,14 +61,33 @@ def pdf_of(paper: Paper, pictures: Mapping[str, bytes]) -> bytes:
     with TemporaryDirectory() as folder:  # Typst can read nothing outside it.
         for name, content in {**pictures, **sources}.items():
             write_whole(Path(folder, name), content)
+        compiler = typst.Compiler(f"{folder}/main.typ", root=folder)
         try:
-            return typst.compile(f"{folder}/main.typ", root=folder, format="pdf")
+            pdf = compiler.compile(format="pdf")
         except typst.TypstError as fault:
             raise Refusal(
                 "typesetting_failed",
                 f"The PDF could not be typeset: {str(fault).replace(folder, '').strip()}.",
                 "Nothing was built. Check the manuscript's images, or build with --no-pdf.",
             ) from None
+        if missing := _without_a_font(compiler):
+            raise missing_glyphs(missing, "the PDF", "build with --no-pdf")
+    assert isinstance(pdf, bytes)
+    return pdf
+
+
+def _without_a_font(compiler: "Compiler") -> list[str]:
+    """Typst falls back on the system's fonts, and names what they all lack only for PDF/A."""
+    import typst
+
+    try:
+        compiler.compile(format="pdf", pdf_standards="a-2b")
+    except typst.TypstError as fault:
+        quoted = re.findall(r'the text `?"(.+?)"`? could not be displayed', fault.diagnostic)
+        return [
+            re.sub(r"\\u\{(\w+)\}", lambda code: chr(int(code[1], 16)), each) for each in quoted
+        ]
+    return []
 
 
 def _resource(name: str) -> bytes:

@@ -63,6 +63,7 @@ class _Typst(Writer):
         return f'#import "paper.typ": *\n#show: paper.with({given})\n{self.write(parts.body)}'
 
     def text(self, text: str) -> str:
+        text = text.replace("\t", " ")  # No font has a tab.
         return f"#{_string(text)};" if text else ""
 
     def element(self, node: Node, content: str) -> str:
