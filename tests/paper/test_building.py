@@ -2,19 +2,24 @@ import io
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
+import matplotlib
 import pytest
 from msgspec.structs import replace
 from pypdf import PdfReader
 
 from ares_core.canonical import sha256
 from ares_core.ledger.commands import VerifyStudy
-from ares_core.paper.building import recompute
+from ares_core.paper import exhibits as exhibit_words
 from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds
 from ares_core.paper.exhibits import makers_of
 from ares_core.paper.facts import Facts
+from ares_core.paper.plots import Search
+from ares_core.paper.recomputing import recompute
 from ares_core.paper.state import Builds
 from ares_core.refusal import Refusal
+from ares_core.sharing.recomputing import recompute_paper
 from ares_executor.typesetting import figures
 from support.lab import ares, files_in
 from support.papers import HOSTILE, build, write
@@ -156,7 +161,87 @@ def test_a_build_can_be_recomputed_from_the_ledger_and_its_stored_manuscript(fin
         forged = replace(recorded, files=recorded.files | {"manuscript.md": sha256("99%")})
 
         assert recompute(state, recorded, read) == []
-        assert "manuscript.md is not" in recompute(state, forged, read)[0]
+        assert "manuscript.md is not" in recompute(state, forged, also(read, b"99%"))[0]
+
+
+def also(read, content):
+    return lambda digest: content if digest == sha256(content) else read(digest)
+
+
+EXHIBITS = ("table:candidates", "figure:ablations", "table:imported-earlier")
+WITH_EXHIBITS = {
+    "manuscript.md": TEXT
+    + "[@good1999] {{digest}}\n"
+    + "".join(f"\n{{{{{e}}}}}\n" for e in EXHIBITS),
+    "manuscript.tex": r"\ares{final.status} \ares{final.delta} \arestable{candidates}",
+}
+
+
+@pytest.mark.parametrize("name", WITH_EXHIBITS)
+def test_a_build_still_verifies_when_a_later_release_rewords_it(finished, monkeypatch, name):
+    build(finished, WITH_EXHIBITS[name], name)
+    note = exhibit_words._gain_note
+    monkeypatch.setattr(exhibit_words, "_gain_note", lambda *given: f"Note: {note(*given)}")
+    monkeypatch.setattr(exhibit_words, "_gain_axis", lambda metric: "Advantage")
+
+    with finished.study.session() as session:
+        found = recompute_paper(session.state, session.blobs.read)
+
+    assert (found.differences, found.notes) == ([], ())
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "true", "false"),
+    [
+        ("manuscript.md", "manuscript.md", "It is", "It is not"),
+        ("manuscript.md", "manuscript.md", "59.50", "69.50"),
+        ("manuscript.md", "manuscript.md", "| 51.5", "| -51.5"),
+        ("manuscript.md", "manuscript.md", " (imported)", ""),
+        ("manuscript.md", "evidence.json", '"value": 59.5', '"value": 69.5'),
+        ("manuscript.md", "evidence.json", '"delta": 51.5', '"delta": 61.5'),
+        ("manuscript.md", "references.bib", "10.1000/good", "10.1000/other"),
+        ("manuscript.tex", "ares.tex", "59.5", "69.5"),
+        ("manuscript.tex", "ares-table-candidates.tex", "51.5", r"\ensuremath{-}51.5"),
+    ],
+)
+def test_a_changed_value_label_or_sentence_is_found(finished, name, file, true, false):
+    build(finished, WITH_EXHIBITS[name], name)
+    text = output(finished, file).decode()
+    assert true in text
+    content = text.replace(true, false).encode()
+
+    with finished.study.session() as session:
+        recorded = session.state[Builds].latest
+        files = recorded.files | {file: sha256(content)}
+        forged = replace(recorded, files=files, evidence_sha256=files["evidence.json"])
+        differences = recompute(session.state, forged, also(session.blobs.read, content))
+
+    assert any(f"{file} is not" in each for each in differences)
+
+
+UNASSIGNED = "\u0378"
+
+
+@pytest.mark.parametrize("text", [UNASSIGNED, f"`{UNASSIGNED}`", f"${UNASSIGNED}$"])
+def test_a_character_that_no_font_has_is_named_and_not_printed_as_a_box(finished, text):
+    with pytest.raises(Refusal, match="u0378") as refused:
+        build(finished, f"{TEXT} {text}", pdf=True)
+
+    assert refused.value.code == "font_missing"
+    assert build(
+        finished, f"{TEXT} a\ttab [link](https://example.org/{UNASSIGNED})", pdf=True
+    ).changed
+
+
+def test_a_figure_takes_a_missing_character_from_the_systems_fonts_or_is_refused(monkeypatch):
+    plot, installed = Search(axis="\ue000", gains=(1.0,), eligible=(True,)), []
+    monkeypatch.setattr(figures.font_manager, "findSystemFonts", lambda: installed)
+    with pytest.raises(Refusal, match="ue000"):
+        figures.draw(plot, "svg")
+
+    installed.append(str(Path(matplotlib.get_data_path(), "fonts/ttf/STIXNonUni.ttf")))
+
+    assert b"STIXNonUnicode" in figures.draw(plot, "svg")
 
 
 def test_only_figures_whose_data_changed_are_drawn_again(finished, monkeypatch):

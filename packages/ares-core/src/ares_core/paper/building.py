@@ -1,11 +1,10 @@
-"""Recording a build, and recomputing a recorded one."""
+"""The outputs of a build, and recording it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 
-from ares_core.canonical import sha256
-from ares_core.ledger.chain import Position, passes_through
+from ares_core.ledger.chain import Position
 from ares_core.ledger.state import State
 from ares_core.literature.citations import bibtex_for
 from ares_core.paper.check import Paper
@@ -85,24 +84,6 @@ def decide_build(
             withdrawn=tuple(sorted(before.files.keys() - files.keys())) if before else (),
         )
     ]
-
-
-def recompute(state: State, build: PaperBuilt, read_blob: Callable[[str], bytes]) -> list[str]:
-    """Each way in which a build is not what its stored manuscript and its ledger give."""
-    if not passes_through(state.source, state.position, build.ledger):
-        return ["The paper was built from another ledger."]
-    then = State(state.source, build.ledger)
-    inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
-    paper = Paper.of(then, build.manuscript, inputs.get)
-    differences = [f"{finding}: {finding.message}" for finding in paper.findings]
-    if paper.evidence_sha256 != build.evidence_sha256:
-        differences.append("The paper's evidence is not what the ledger gives.")
-    differences += [
-        f"paper/build/{name} is not what the manuscript and the ledger give."
-        for name, content in text_outputs(paper).items()
-        if build.files.get(name) != sha256(content)
-    ]
-    return differences
 
 
 class _Versioned(msgspec.Struct):

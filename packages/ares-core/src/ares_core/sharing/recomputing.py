@@ -1,7 +1,6 @@
 """From the attempts' scores to the closed results, and from those to the paper's text."""
 
 import gc
-import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -21,8 +20,8 @@ from ares_core.investigation.events import InvestigationClosed
 from ares_core.investigation.state import Investigations
 from ares_core.ledger.chain import Position
 from ares_core.ledger.state import State
-from ares_core.paper.building import recompute
 from ares_core.paper.check import Paper
+from ares_core.paper.recomputing import fields_of, recompute, same_evidence, same_numbers
 from ares_core.paper.state import Builds
 
 
@@ -52,10 +51,11 @@ def recompute_paper(state: State, read_blob: Callable[[str], bytes]) -> Recomput
     # refer to each other, and would keep theirs alive.
     gc.collect()
     differences = list(_result_differences(State(state.source, build.ledger)))
-    evidence = msgspec.json.decode(read_blob(build.evidence_sha256), type=_Counted)
+    stored = read_blob(build.evidence_sha256)
+    evidence = msgspec.json.decode(stored, type=_Counted)
     inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
     today = Paper.of(state, build.manuscript, inputs.get)
-    is_behind = bool(today.findings) or today.evidence_sha256 != build.evidence_sha256
+    is_behind = bool(today.findings) or not same_evidence(stored, today.evidence_file)
     return Recomputed(
         differences,
         build.evidence_sha256,
@@ -76,7 +76,7 @@ def _result_differences(state: State) -> Iterator[str]:
         if closure:
             fresh = work_out(State(state.source, Position(closure.offset, 0, "")))
             stored = asdict(state.entry_at(closure.offset).event(kind))["result"]
-            if not _agrees(_fields_of(stored), _fields_of(fresh)):
+            if not _agrees(fields_of(stored), fields_of(fresh)):
                 yield f"{closure.path} is not what its attempts' scores give."
             del fresh, stored
 
@@ -87,37 +87,16 @@ def _verdict_of(state: State) -> object:
     return judge(stakes, rows, changes_since(state, stakes)) if stakes else {}
 
 
-def _fields_of(value: Any) -> Any:
-    """One level at a time, since a whole result as dicts is several times its size."""
-    return asdict(value) if isinstance(value, msgspec.Struct) else value
-
-
 def _agrees(stored: dict[str, Any], fresh: dict[str, Any]) -> bool:
     # An adopted final was judged without a test, and is labelled so.
     is_untested = not stored.get("tested") and fresh.get("reason") == "not-significant"
     return (
         (is_untested or stored.get("status") == fresh.get("status"))
         and _winner_of(stored) == _winner_of(fresh)
-        and _same_numbers(stored, fresh)
+        and same_numbers(stored, fresh)
     )
 
 
 def _winner_of(result: dict[str, Any]) -> object:
-    winner = _fields_of(result.get("winner"))
+    winner = fields_of(result.get("winner"))
     return winner["commit"] if isinstance(winner, dict) else winner
-
-
-def _same_numbers(stored: object, fresh: object) -> bool:
-    """To within rounding, which differs between machines. Wording may differ between releases."""
-    if stored == fresh:
-        return True
-    stored, fresh = _fields_of(stored), _fields_of(fresh)
-    if isinstance(stored, dict) and isinstance(fresh, dict):
-        return all(_same_numbers(stored[key], fresh[key]) for key in stored.keys() & fresh.keys())
-    if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
-        return len(stored) == len(fresh) and all(map(_same_numbers, stored, fresh))
-    if isinstance(stored, bool | str | None):
-        return True
-    if isinstance(stored, int | float) and isinstance(fresh, int | float):
-        return math.isclose(stored, fresh, rel_tol=1e-9)
-    return False

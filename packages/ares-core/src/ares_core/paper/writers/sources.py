@@ -35,7 +35,7 @@ def _in_latex(paper: Paper, mark: Mark, fill: Fill) -> str | None:
 
 def _in_markdown(paper: Paper, mark: Mark, fill: Fill) -> str:
     if fill.kind in ("table", "figure"):
-        return "\n".join(_exhibit(paper, fill))
+        return "\n".join(exhibit_lines(paper, fill))
     if fill.kind == "digest":
         return paper.evidence_sha256
     if fill.kind == "literal":
@@ -49,7 +49,7 @@ def _in_markdown(paper: Paper, mark: Mark, fill: Fill) -> str:
     return markdown_text(fill.rendered)
 
 
-def _exhibit(paper: Paper, fill: Fill) -> Iterator[str]:
+def exhibit_lines(paper: Paper, fill: Fill) -> Iterator[str]:
     exhibit = paper.exhibits[fill.ref]
     caption = f"**{fill.text}.** {markdown_text(exhibit.full_caption)}"
     if grid := exhibit.grid:
