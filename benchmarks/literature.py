@@ -10,6 +10,7 @@ import random
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -62,6 +63,12 @@ def records(count):
 
 
 def write_files(folder, count):
+    """In another process, since a child's peak memory starts at its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(write_here, folder, count).result()
+
+
+def write_here(folder, count):
     bib, table = folder / f"{count}.bib", folder / f"{count}.csv"
     with bib.open("w") as entries, table.open("w", newline="") as rows:
         writer = None
