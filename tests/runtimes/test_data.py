@@ -15,7 +15,7 @@ from ares_core.inputs.structuring import structure
 from ares_executor.onsite import data
 from ares_executor.onsite.errors import OnsiteError
 from support.lab import Lab, files_in, protocol_value
-from support.programs import need_sandbox
+from support.programs import need, need_sandbox
 from support.stages import Held
 
 TRAIN = {"name": "train", "stages": ["candidate"]}
@@ -144,6 +144,17 @@ def test_held_out_data_in_the_repository_must_not_be_committed(tmp_path, held_ou
     lab.git("rm", "-r", "--cached", "labels")
     lab.git("commit", "--message", "Keep the labels out")
     assert lab.run("HEAD").reason == "candidate-exit"
+
+
+@pytest.mark.parametrize("closed", [".", "rows"])
+def test_a_final_only_set_that_no_stage_could_read_is_refused_at_once(tmp_path, rows, closed):
+    need(os.geteuid() == 0, "this is not root")
+    need_sandbox()
+    (rows.parent / closed).chmod(0o700)
+    executor = {"runtime": "process", "data": f"labels={rows.parent}"}
+
+    with pytest.raises(Refusal, match=f"may not read {rows.parent / closed}"):
+        Lab(tmp_path).designed(executor=executor, data=[LABELS | {"finalOnly": True}])
 
 
 def test_missing_data_is_named(tmp_path):

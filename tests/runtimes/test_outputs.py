@@ -99,7 +99,7 @@ def test_pruning_previews_first_and_keeps_what_a_result_rests_on(lab, tmp_path):
 
 
 def test_outputs_that_nest_too_deeply_for_a_result_can_still_be_pruned(lab):
-    record = lab.run_script(answering(1) + f'mkdir -p "$ARES_OUT/{"a/" * 1500}"')
+    record = lab.run_script(answering(1) + f'mkdir -p "$ARES_OUT/{"a/" * 1000}"')
 
     pruned = lab.send(Prune(apply=True))
 

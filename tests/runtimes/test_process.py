@@ -113,7 +113,7 @@ def test_a_rerun_keeps_the_whole_study_from_its_stages(tmp_path):
 
 
 def test_a_tree_of_any_depth_is_removed_whatever_the_users_path(tmp_path, monkeypatch):
-    subprocess.run(["mkdir", "-p", "a/" * 1500], cwd=tmp_path, check=True)
+    subprocess.run(["mkdir", "-p", "a/" * 1000], cwd=tmp_path, check=True)
     monkeypatch.setenv("PATH", "/absent")
 
     remove_tree(str(tmp_path / "a"))

@@ -103,7 +103,7 @@ def decide_queue(
 
     _require_open_seeds(sealed[Design], list(new.values()))
     snapshots = {each.snapshot.commit: each.snapshot for each in new.values()}
-    _require_files(snapshots.values())
+    require_files(snapshots.values())
     events = pass_gate(state, gate)
     require_room(attempts, conditions.protocol, len(new))
     if key not in attempts.conditions:
@@ -172,7 +172,7 @@ def _require_open_seeds(design: Design, wanted: Sequence[Wanted]) -> None:
         raise Invalid("seed", f"{seed} {fault}", f"In the run {run}, use: {listing(allowed, 20)}.")
 
 
-def _require_files(snapshots: Iterable[SnapshotStored]) -> None:
+def require_files(snapshots: Iterable[SnapshotStored]) -> None:
     if unheld := [each.commit[:12] for each in snapshots if not each.repo]:
         raise Refusal(
             "no_snapshot",

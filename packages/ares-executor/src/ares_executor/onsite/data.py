@@ -12,11 +12,13 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from .errors import OnsiteError
 from .evidence import EvidenceError, hash_file, walk
 from .files import holds, make_folder, read_json, write_json
+from .host import stage_user
 
 # A file that changed this recently could change again within the same tick of its clock.
 _SETTLED_NS = 2_000_000_000
@@ -149,3 +151,24 @@ def require_apart(sets: list[dict[str, Any]], private: list[str], shown: list[st
                     f"The data set {name} lies within {folder}, which every stage reads.",
                     "Move it out of there.",
                 )
+
+
+def require_readable(path: str) -> None:
+    """Refuse data that ares can read and a stage cannot, as when ares is root."""
+    uid, gid = stage_user()
+    if uid == os.geteuid() or not os.path.exists(path):
+        return
+    inside = (
+        os.path.join(parent, name)
+        for parent, folders, files in os.walk(path)
+        for name in folders + files
+    )
+    for each in chain([os.path.realpath(path)], inside):
+        info = os.lstat(each)
+        granted = info.st_mode >> (6 if info.st_uid == uid else 3 if info.st_gid == gid else 0)
+        needed = os.R_OK | os.X_OK if stat.S_ISDIR(info.st_mode) else os.R_OK
+        if granted & needed != needed:
+            raise OnsiteError(
+                f"Stages run as {uid}:{gid}, which may not read {each}.",
+                "Give that user or group the data set, or run `chmod -R o+rX` on it.",
+            )

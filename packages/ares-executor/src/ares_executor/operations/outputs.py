@@ -55,7 +55,7 @@ def _chosen(record: AttemptRecord, patterns: tuple[str, ...]) -> tuple[Output, .
     if not chosen:
         raise Refusal(
             "no_outputs",
-            f"Attempt {record.id} is {record.status}, and has recorded no such outputs.",
+            f"Attempt {record.id} ({record.status}) has recorded no such outputs.",
             f"It has: {listing(file.path for file in files)}."
             if files
             else "A stage's outputs are recorded when it ends.",

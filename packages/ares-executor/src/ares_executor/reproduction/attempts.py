@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ares_core.attempts.events import SnapshotStored
-from ares_core.attempts.queueing import Site
+from ares_core.attempts.queueing import Site, require_files
 from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.design.state import Design
 from ares_core.ledger.chain import START
@@ -87,9 +87,7 @@ def _survey(session: Session, claim: Claim) -> dict[str, Site]:
 def _absences(session: Session, claim: Claim) -> list[str]:
     """Notes on the sealed files that this copy of the study lacks, as a clone lacks secrets."""
     conditions = session.state[Attempts].conditions
-    if unheld := [each.commit[:12] for each in _snapshots(session, claim) if not each.repo]:
-        message = f"The study was adopted without the files of {listing(unheld)}."
-        raise Refusal("no_snapshot", message, "Supply them with `ares adopt --repo PATH`.")
+    require_files(_snapshots(session, claim))
     if not all(conditions[row.conditions].evaluator for row in claim.rows):
         message = "An adopted attempt was scored by an evaluator that was not kept."
         raise Refusal("no_evaluator", message, "Run it anew with `ares attempt run`.")

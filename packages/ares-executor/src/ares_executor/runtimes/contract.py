@@ -145,6 +145,10 @@ class Runtime(ABC):
         await self.machine.call(
             data.require_apart, sets, self._private, await self._shown(protocol)
         )
+        # No probe or attempt tries such a set before the one shot depends on it.
+        for each in protocol.data:
+            if each.final_only:
+                await self.machine.call(data.require_readable, paths[each.name])
 
     async def _shown(self, protocol: Protocol) -> list[str]:
         """The machine's folders that a stage sees besides its mounts."""
