@@ -127,7 +127,16 @@ def test_reading_a_study_imports_no_heavy_library(lab):
         [sys.executable, "-c", script], cwd=lab.root, capture_output=True, text=True
     )
 
-    heavy = {"aiohttp", "asyncio", "asyncssh", "fastmcp", "markdown_it", "numpy", "portalocker"}
+    heavy = {
+        "aiohttp",
+        "asyncio",
+        "asyncssh",
+        "cattrs",
+        "fastmcp",
+        "markdown_it",
+        "numpy",
+        "portalocker",
+    }
     heavy |= {"ares_core.literature.documents", "ares_core.literature.commands"}
     assert "ares_core.attempts.state" in done.stdout
     assert not heavy & set(done.stdout.split())

@@ -10,8 +10,9 @@ from ares_core.design.protocol import Protocol
 from ares_core.design.selection import Selection
 from ares_core.gates.commands import ApproveGate
 from ares_core.inputs.documents import read_document
+from ares_core.inputs.fields import unstructure
 from ares_core.inputs.schema import schema_of
-from ares_core.inputs.structuring import structure, unstructure
+from ares_core.inputs.structuring import structure
 from support.lab import LIMITS, protocol_value
 
 SPELLINGS = {

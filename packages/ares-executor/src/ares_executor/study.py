@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, cast, get_args, get_origin
 import msgspec
 
 from ares_core.canonical import digest
-from ares_core.inputs.fields import Command, checked
+from ares_core.inputs.fields import Command, checked, unstructure
 from ares_core.inputs.rules import Text
 from ares_core.ledger.entries import Request
 from ares_core.records import Actor
@@ -120,7 +120,6 @@ class Study:
     def _send_once(
         self, command: Command[Answer], command_id: str, on_progress: Listener | None
     ) -> Answer:
-        from ares_core.inputs.structuring import unstructure
         from ares_executor.folder.replies import first_reply, keep_reply
 
         operation = catalog.operation_for(command)

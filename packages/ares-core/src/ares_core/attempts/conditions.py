@@ -8,7 +8,7 @@ from ares_core.canonical import digest, sha256
 from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
 from ares_core.design.protocol import Protocol
-from ares_core.design.state import PROTOCOL, parsed
+from ares_core.inputs.recorded import recorded_document
 from ares_core.records import Record
 from ares_core.trees import TreeFile
 
@@ -53,9 +53,7 @@ class Conditions(Record, frozen=True, kw_only=True):
 
     @property
     def protocol(self) -> Protocol:
-        protocol = parsed(self.protocol_text, PROTOCOL, Protocol)
-        assert protocol
-        return protocol
+        return recorded_document(self.protocol_text, Protocol)
 
     def protocol_value(self) -> dict[str, Any]:
         return msgspec.json.decode(self.protocol_text, type=dict[str, Any])

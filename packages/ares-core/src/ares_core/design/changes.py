@@ -10,9 +10,8 @@ from ares_core.design.protocol import Protocol, protocol_hash
 from ares_core.design.selection import FinalSeeds, Selection, require_consistent
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design, parsed
 from ares_core.gates.documents import require_no_hand_edit
-from ares_core.inputs.fields import Invalid
+from ares_core.inputs.fields import Invalid, unstructure
 from ares_core.inputs.rules import is_commit_id
-from ares_core.inputs.structuring import unstructure
 from ares_core.ledger.state import State
 from ares_core.records import Event
 from ares_core.refusal import listing

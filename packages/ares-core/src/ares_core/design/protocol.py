@@ -6,9 +6,8 @@ from typing import Any, Literal
 import attrs
 
 from ares_core.canonical import digest
-from ares_core.inputs.fields import Invalid, field
+from ares_core.inputs.fields import Invalid, field, unstructure
 from ares_core.inputs.rules import NAME, SEED, Items, Pattern, Range, Text, Verbatim
-from ares_core.inputs.structuring import unstructure
 from ares_core.refusal import listing
 
 IMAGE = Pattern(

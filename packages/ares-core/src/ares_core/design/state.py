@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
-import msgspec
-
 from ares_core.canonical import digest, pretty
 from ares_core.design.events import (
     DataSeal,
@@ -22,6 +20,7 @@ from ares_core.design.executor import Executor
 from ares_core.design.protocol import Protocol
 from ares_core.design.selection import FinalSeeds, Selection
 from ares_core.inputs.documents import read_document
+from ares_core.inputs.recorded import recorded_document, recorded_value
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection
 from ares_core.records import Event, Record, StudyFile
@@ -80,24 +79,27 @@ class Design(Projection):
                 self.reserved_seeds = event.seeds
         if isinstance(event, DocumentSet):
             before = self.documents.get(path := DOCUMENTS[event.tag])
-            is_reformatted = before and _value(before.text) == _value(event.text)
+            is_reformatted = before and recorded_value(before.text) == recorded_value(event.text)
             offset = before.offset if before and is_reformatted else entry.offset
             self.documents[path] = Recorded(text=event.text, sha256=event.sha256, offset=offset)
 
     def text(self, path: str) -> str | None:
         return self.documents[path].text if path in self.documents else None
 
+    def _document(self, path: str, cls: type[T]) -> T | None:
+        return recorded_document(self.documents[path].text, cls) if path in self.documents else None
+
     @property
     def protocol(self) -> Protocol | None:
-        return parsed(self.text(PROTOCOL), PROTOCOL, Protocol)
+        return self._document(PROTOCOL, Protocol)
 
     @property
     def selection(self) -> Selection | None:
-        return parsed(self.text(SELECTION), SELECTION, Selection)
+        return self._document(SELECTION, Selection)
 
     @property
     def final_seeds(self) -> FinalSeeds | None:
-        return parsed(self.text(FINAL_SEEDS), FINAL_SEEDS, FinalSeeds)
+        return self._document(FINAL_SEEDS, FinalSeeds)
 
     @property
     def data_sha256(self) -> str | None:
@@ -121,10 +123,6 @@ class Design(Projection):
                 "names no image.",
             )
         return self.executor
-
-
-def _value(text: str) -> object:
-    return msgspec.json.decode(text.removeprefix("\ufeff"))
 
 
 def parsed(text: str | None, path: str, cls: type[T]) -> T | None:

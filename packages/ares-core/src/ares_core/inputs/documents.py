@@ -4,7 +4,6 @@ import json
 from typing import Any, TypeVar
 
 from ares_core.inputs.fields import Invalid
-from ares_core.inputs.structuring import structure
 from ares_core.refusal import Refusal
 
 T = TypeVar("T")
@@ -14,6 +13,8 @@ MAX_DOCUMENT_BYTES = 4 * 2**20
 
 def read_document(content: bytes, name: str, cls: type[T]) -> T:
     """Parse and check a document. The ending of `name` chooses the syntax."""
+    from ares_core.inputs.structuring import structure
+
     value = parse_document(content, name)
     try:
         return structure(value, cls)

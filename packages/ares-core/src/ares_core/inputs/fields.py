@@ -92,6 +92,24 @@ def key_of(attribute: "attrs.Attribute[Any]") -> str:
     return spec_of(attribute).key or first + "".join(word.title() for word in rest)
 
 
+def unstructure(document: Any) -> dict[str, Any]:
+    """The JSON value of a document, in declared order. Fields at their default are left out."""
+    return {
+        key_of(attribute): _plain(value)
+        for attribute in attrs.fields(type(document))
+        if (value := getattr(document, attribute.name)) != attribute.default
+        or attribute.name == "v"
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if attrs.has(type(value)):
+        return unstructure(value)
+    return str(value) if isinstance(value, Path) else value
+
+
 def without_none(annotation: Any) -> Any:
     """`X` for both `X` and `X | None`."""
     if get_origin(annotation) in (Union, UnionType):

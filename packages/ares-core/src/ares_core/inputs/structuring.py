@@ -1,7 +1,6 @@
-"""Between plain JSON values and the attrs classes of commands and documents."""
+"""From plain JSON values to the attrs classes of commands and documents."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import attrs
@@ -14,7 +13,6 @@ from ares_core.refusal import listing
 T = TypeVar("T")
 
 _converter = cattrs.Converter(forbid_extra_keys=True)
-_converter.register_unstructure_hook(Path, str)
 
 
 def structure(value: object, cls: type[T], place: str = "") -> T:
@@ -24,12 +22,6 @@ def structure(value: object, cls: type[T], place: str = "") -> T:
     except (cattrs.BaseValidationError, _Shape) as error:
         # A misspelt key is also a missing one, and naming the misspelling helps more.
         raise min(_faults(error, place), key=lambda fault: "known" not in fault.fault) from None
-
-
-def unstructure(document: object) -> dict[str, Any]:
-    """The JSON value of a document. Fields that hold their default are left out."""
-    value: dict[str, Any] = _converter.unstructure(document)
-    return value
 
 
 class _Shape(Exception):
@@ -66,17 +58,6 @@ def _document_hook(cls: type) -> Callable[[Any, Any], Any]:
 def _list_hook(cls: Any) -> Callable[[Any, Any], Any]:
     items = _converter.get_structure_hook(list[get_args(cls)[0]])  # type: ignore[misc]
     return _expecting(list | tuple, "a list", lambda value, _: items(value, list))  # type: ignore[arg-type]
-
-
-@_converter.register_unstructure_hook_factory(attrs.has)
-def _value_hook(cls: type) -> Callable[[Any], Any]:
-    # cattrs's own `omit_if_default` moves optional keys to the end, and hashes cover key order.
-    return lambda document: {
-        key_of(attribute): _converter.unstructure(value)
-        for attribute in attrs.fields(cls)
-        if (value := getattr(document, attribute.name)) != attribute.default
-        or attribute.name == "v"
-    }
 
 
 def _faults(error: BaseException, place: str) -> Iterator[Invalid]:

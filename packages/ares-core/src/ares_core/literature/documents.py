@@ -4,9 +4,8 @@ from typing import Any, Literal
 
 import attrs
 
-from ares_core.inputs.fields import Invalid, field
+from ares_core.inputs.fields import Invalid, field, unstructure
 from ares_core.inputs.rules import NAME, Items, Range, Text
-from ares_core.inputs.structuring import unstructure
 
 Source = Literal["openalex", "s2", "arxiv", "all"]
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from ares_core.canonical import pretty, sha256
 from ares_core.inputs.documents import parse_document, read_document
-from ares_core.inputs.structuring import unstructure
+from ares_core.inputs.fields import unstructure
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import State
 from ares_core.literature.documents import Watch

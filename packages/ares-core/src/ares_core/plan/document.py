@@ -6,9 +6,8 @@ from typing import Any, Literal
 import attrs
 import msgspec
 
-from ares_core.inputs.fields import Invalid, field
+from ares_core.inputs.fields import Invalid, field, unstructure
 from ares_core.inputs.rules import NAME, Items, Pattern, Range, Text
-from ares_core.inputs.structuring import unstructure
 from ares_core.plan.definition import FAILURE_LIMIT, SPECS, Definition, Kind
 from ares_core.plan.graph import find_cycle, reachable
 from ares_core.plan.references import references_in

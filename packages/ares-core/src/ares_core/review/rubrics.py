@@ -6,9 +6,8 @@ from fractions import Fraction
 import attrs
 
 from ares_core.canonical import digest
-from ares_core.inputs.fields import Invalid, field
+from ares_core.inputs.fields import Invalid, field, unstructure
 from ares_core.inputs.rules import NAME, Items, Range, Text
-from ares_core.inputs.structuring import unstructure
 from ares_core.refusal import listing
 from ares_core.review.events import Assessment
 

@@ -12,7 +12,8 @@ from typing import Any
 import attrs
 import msgspec
 
-from ares_core.inputs.structuring import structure, unstructure
+from ares_core.inputs.fields import unstructure
+from ares_core.inputs.structuring import structure
 from ares_core.records import Actor
 from ares_core.refusal import Refusal
 from ares_executor import Study, catalog

@@ -21,8 +21,8 @@ from ares_core.refusal import Refusal
 from ares_core.review.commands import ShowReview
 from ares_executor.agents.port import Port, bounds_of
 from ares_executor.folder.manuscripts import manuscript_path
+from ares_executor.gates import gate_named
 from ares_executor.operations import reviews
-from ares_executor.operations.gates import gate_named
 from ares_executor.rubrics import read_rubric
 from ares_executor.session import Session
 from ares_executor.study import Study

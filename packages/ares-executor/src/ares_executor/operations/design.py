@@ -13,8 +13,8 @@ from ares_core.design.protocol import protocol_hash
 from ares_core.design.selection import Baseline
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design, document_file
 from ares_core.gates.state import GateState
+from ares_core.inputs.fields import unstructure
 from ares_core.inputs.rules import is_commit_id
-from ares_core.inputs.structuring import unstructure
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.folder.task import task_files

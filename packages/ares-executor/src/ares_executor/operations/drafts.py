@@ -20,7 +20,8 @@ from ares_core.drafts.commands import (
 )
 from ares_core.drafts.decisions import Drafted, NeedsPerson, is_proposal
 from ares_core.drafts.state import Draft, Drafts
-from ares_core.inputs.structuring import structure, unstructure
+from ares_core.inputs.fields import unstructure
+from ares_core.inputs.structuring import structure
 from ares_core.ledger.state import State
 from ares_core.records import Event
 from ares_core.refusal import Refusal

@@ -1,6 +1,6 @@
 from msgspec.structs import asdict
 
-from ares_core.inputs.structuring import unstructure
+from ares_core.inputs.fields import unstructure
 from ares_core.paper.commands import CheckPaper
 from ares_core.paper.views import PaperCheck
 from ares_core.refusal import Refusal

@@ -3,7 +3,6 @@ from pathlib import Path
 
 from ares_core.drafts.state import Drafts
 from ares_core.final.state import fold_conclusions
-from ares_core.gates.commands import ListGates
 from ares_core.literature.tally import Tally
 from ares_core.paper.state import Builds
 from ares_core.review.state import Reviews
@@ -12,14 +11,14 @@ from ares_core.study.steps import Surroundings
 from ares_core.study.underway import Underway, loop_underway, plan_underway
 from ares_core.team.state import Decisions
 from ares_executor.folder.manuscripts import manuscript_path
-from ares_executor.operations.gates import list_gates
+from ares_executor.gates import gate_states
 from ares_executor.session import Session
 
 
 def status(session: Session, command: ShowStatus) -> Status:
     state, root = session.state, session.root
     fold_conclusions(state, Tally, Builds, Reviews, Decisions, Drafts)
-    gates = {gate.gate: gate for gate in list_gates(session, ListGates())}
+    gates = {gate.gate: gate for gate in gate_states(session)}
     around = Surroundings(
         gates=gates,
         place=_place(root),

@@ -22,7 +22,7 @@ from ares_core.canonical import sha256
 from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
 from ares_core.design.protocol import DataSet, Protocol
-from ares_core.inputs.structuring import unstructure
+from ares_core.inputs.fields import unstructure
 from ares_core.records import Record
 from ares_executor.machines import ExecutorError, Machine
 from ares_executor.onsite import data, host, stages

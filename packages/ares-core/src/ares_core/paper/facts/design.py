@@ -2,7 +2,7 @@
 
 from ares_core.canonical import pretty, sha256
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design
-from ares_core.inputs.structuring import unstructure
+from ares_core.inputs.fields import unstructure
 from ares_core.investigation.rules import require_recorded
 from ares_core.paper.facts.fact import Fact, Family, from_file
 from ares_core.paper.facts.phases import Phases

@@ -13,7 +13,7 @@ import msgspec
 import portalocker
 
 from ares_core.canonical import sha256
-from ares_core.inputs.structuring import unstructure
+from ares_core.inputs.fields import unstructure
 from ares_core.ledger.state import State
 from ares_core.literature import commands, views, watching
 from ares_core.literature.commands import DEFAULT_SEARCH_LIMIT
