@@ -26,6 +26,7 @@ on_each_runtime = on(
 )
 
 
+@on_each_runtime
 def test_the_check_finds_a_stage_fit_for_training_and_shows_it_only_its_data(any_lab, data_folder):
     data = [{"name": "train", "stages": ["candidate"]}, {"name": "labels", "stages": ["evaluator"]}]
     for each in data:
