@@ -11,7 +11,9 @@ from ares_core.attempts.commands import (
     ShowAttempt,
     ShowLogs,
 )
+from ares_core.attempts.outcomes import decide_executor_fault
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.study.status import ShowStatus
 from ares_executor import Study
 from support.lab import BUDGET, LIMITS, Lab, answering, eventually, files_in
 from support.processes import supervisors_of
@@ -179,3 +181,13 @@ def test_wrong_input_is_named_and_changes_nothing(lab, tmp_path):
             lab.send(command)
 
     assert files_in(lab.root) == before
+
+
+def test_status_names_what_an_attempt_is_waiting_for(lab):
+    attempt = lab.run_script("sleep 30", detach=True, label="two\nlines")
+    eventually(lambda: lab.send(ShowAttempt(id=attempt.id)).status == "running")
+    with lab.study.session() as session:
+        session.commit(lambda state: decide_executor_fault(state, attempt.id, "No route to host."))
+
+    assert "No route to host." in lab.send(ShowStatus()).next.why
+    assert lab.send(CancelAttempt(id=attempt.id)).label == "two lines"

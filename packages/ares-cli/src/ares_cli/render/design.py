@@ -4,7 +4,7 @@ from msgspec import to_builtins
 
 from ares_cli.render.attempts import size
 from ares_cli.render.gates import gate_line
-from ares_cli.terminal import bad, bold, facts, good, warn
+from ares_cli.terminal import bad, bold, counted, facts, good, warn
 from ares_core.design.commands import (
     ExecutorCheck,
     FinalSeedsResult,
@@ -61,7 +61,10 @@ def check(answer: ExecutorCheck) -> Iterator[str]:
         [
             *(("image", each.image) for each in answer.images),
             *(
-                (f"data {each.name}", f"{each.files} files, {size(each.bytes)}, {each.sha256[:12]}")
+                (
+                    f"data {each.name}",
+                    f"{counted(each.files, 'file')}, {size(each.bytes)}, {each.sha256[:12]}",
+                )
                 for each in answer.data
             ),
             *(

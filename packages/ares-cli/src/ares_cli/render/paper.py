@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, command, dim, good, moment, number, table, warn
+from ares_cli.terminal import bad, bold, command, counted, dim, good, moment, number, table, warn
 from ares_core.paper.formats import with_labels
 from ares_core.paper.views import (
     BuildResult,
@@ -106,10 +106,6 @@ def _brief(reference: Reference) -> str:
     value = reference.value
     text = number(value) if isinstance(value, float) else " ".join(str(value).split())
     return with_labels(text if len(text) <= 24 else f"{text[:23]}…", reference.labels)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 RENDERERS = {

@@ -4,8 +4,8 @@ from textwrap import wrap
 
 from msgspec.structs import asdict
 
-from ares_cli.render.paper import counted, for_reviewers
-from ares_cli.terminal import bad, bold, command, dim, good, number, table, warn
+from ares_cli.render.paper import for_reviewers
+from ares_cli.terminal import bad, bold, command, counted, dim, good, number, table, warn
 from ares_core.claims.events import TextAttached
 from ares_core.claims.views import JudgedClaim
 from ares_core.review.events import Report

@@ -14,7 +14,7 @@ from ares_core.attempts.views import (
     Pruning,
 )
 from ares_core.inputs.fields import Command, Invalid, field
-from ares_core.inputs.rules import NAME, REVISION, SEED, Items, Range, Text
+from ares_core.inputs.rules import NAME, REVISION, SEED, Items, Line, Range, Text
 
 ID_HELP = "The attempt's id, or its first four characters or more."
 
@@ -47,7 +47,7 @@ class RunAttempts(Command[AttemptRecord | AttemptBatch]):
     run: str | None = field("The run that these attempts join. Default: main.", NAME, default=None)
     label: str | None = field(
         "A name for tables. Default: the revision, or the subject of its commit.",
-        Text(128),
+        Line(128),
         default=None,
     )
     retry: str | None = field(

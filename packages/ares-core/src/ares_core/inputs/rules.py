@@ -28,6 +28,13 @@ class Text(NamedTuple):
         return {"minLength": 1, "maxLength": self.longest}
 
 
+class Line(Text):
+    """Text for a table's cell or a heading, in which any run of white space is one space."""
+
+    def apply(self, value: str) -> str:
+        return super().apply(" ".join(value.split()))
+
+
 class Verbatim(NamedTuple):
     """Text that is kept exactly as given."""
 

@@ -62,6 +62,10 @@ def next_step(state: State, around: Surroundings) -> Step:
         advice = _Advice(advice.phase, underway.words, underway.why)
     elif underway:
         advice = advice._replace(why=f"{advice.why} {underway.why}")
+    if error := next((each.error for each in state[Attempts].running.values() if each.error), None):
+        advice = _Advice(
+            advice.phase, "executor check", f"An attempt waits for the executor: {error}"
+        )
     pipe = f"echo {shlex.quote(compact(advice.stdin).decode())} | " if advice.stdin else ""
     place = f" {shlex.quote(around.place)}" if around.place else ""
     # A command's name is two words, unless options follow the first.
