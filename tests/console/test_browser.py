@@ -14,6 +14,8 @@ from support.programs import need_program
 
 expect.set_options(timeout=30_000)
 
+NONE_SCROLLS_SIDEWAYS = "all => all.every(it => it.scrollWidth <= it.clientWidth)"
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -70,7 +72,7 @@ def test_an_edit_after_the_preview_stops_the_approval(lab, page):
         page.goto(console.home)
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("#preview")).to_contain_text("+echo reviewed")
-        evaluator.write_text("echo swapped\n")
+        evaluator.write_text(f"echo swapped{' ' * 200}{'x' * 200}\n")
         before = lab.events()
 
         page.keyboard.press("Enter")
@@ -79,6 +81,7 @@ def test_an_edit_after_the_preview_stops_the_approval(lab, page):
 
         page.keyboard.press("Enter")
         expect(page.locator("#preview")).to_contain_text("+echo swapped")
+        assert page.locator("#preview pre").evaluate_all(NONE_SCROLLS_SIDEWAYS)
         confirm(page)
 
     assert lab.events()[-1]["type"] == "gate.approve"
@@ -109,3 +112,11 @@ def test_a_number_in_the_paper_leads_to_its_attempts_in_the_console_and_the_repo
             trace.locator("tbody a").first.click()
             expect(page.locator(".title:visible")).to_contain_text("seed 9")
             assert page.evaluate("() => document.documentElement.scrollWidth") == 390
+
+
+def test_scores_and_events_fit_on_a_phone(original, page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    with serving(original.root) as console:
+        for name in ("attempts", "timeline"):
+            page.goto(console.url(name))
+            assert page.locator(".scroll, .side").evaluate_all(NONE_SCROLLS_SIDEWAYS), name

@@ -9,7 +9,6 @@ import pandas
 import polars
 
 from ares_core import replay
-from ares_core.console.display import Shown
 from ares_core.ledger.commands import ShowLog, VerifyStudy
 from support.desk import A, Desk, refusal
 
@@ -46,7 +45,8 @@ def test_both_libraries_take_rows_whose_first_scores_come_late():
 
 def test_views_display_as_tables_in_which_text_stays_text(original):
     study = replay((original.root / "ledger.jsonl").read_bytes())
-    views = (study, study.ideas(), study.attempts(), study.event_rows(), Shown(study.ideas()[0]))
+    records = (study.ideas()[0], study.attempt(study.attempts()[0].id), study.final.result)
+    views = (study, study.ideas(), study.attempts(), study.event_rows(), *records)
 
     for view in views:
         assert view._repr_html_().startswith("<table>")
@@ -58,7 +58,7 @@ def test_the_example_notebook_runs(original, monkeypatch):
     monkeypatch.setenv("STUDY", str(original.root))
     notebook = nbformat.read(EXAMPLES / "notebook/explore.ipynb", as_version=4)
 
-    nbclient.execute(notebook)
+    nbclient.execute(notebook, shutdown_kernel="immediate")
 
     shown = [cell.outputs[-1].data["text/html"] for cell in notebook.cells if "outputs" in cell]
     assert "qualified" in shown[0]

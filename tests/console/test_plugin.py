@@ -10,8 +10,9 @@ import pytest
 from ares_core import __version__
 from ares_core.canonical import sha256
 from ares_core.clients.commands import SetUp
-from ares_core.console.commands import AddStudy
-from ares_executor import send
+from ares_core.console.commands import Act, AddStudy
+from ares_core.console.registry import id_of
+from ares_executor import Study, send
 from ares_executor.home import research_home
 from support.lab import files_in
 from support.programs import need_program
@@ -22,11 +23,12 @@ def setup(mode, **options):
 
 
 @pytest.fixture
-def call(busy, monkeypatch):
+def call(busy, monkeypatch, request):
     need_program("node")
     send(AddStudy(dir=busy.root))
     module = setup("apply").console["module"]
-    monkeypatch.setenv("CLAUDECODE", "1")
+    if variable := getattr(request, "param", None):
+        monkeypatch.setenv(variable, "1")
     command = ["node", Path(__file__).with_name("plugin_host.mjs"), module, research_home().parent]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -89,6 +91,17 @@ def test_an_inbox_item_is_previewed_and_confirmed_as_the_verified_person(busy, c
     last = busy.events()[-1]
     assert last["actor"] == {"kind": "person", "id": "access:kim"}
     assert last["data"]["reason"] == action["reason"]
+
+
+@pytest.mark.parametrize("call", ["CLAUDECODE"], indirect=True)
+def test_a_host_that_an_agent_started_records_that_agent(busy, call):
+    preview = Study.open(busy.root).send(Act(action="gate.approve", target=("screen",)))
+    action = {"action": "gate.approve", "study": id_of(str(busy.root)), "gate": "screen"}
+    confirmed = {"confirmed": True, "fingerprint": preview.fingerprint}
+
+    assert call("action", action | confirmed, {"identity": "access:kim"})["ok"]
+
+    assert busy.events()[-1]["actor"] == {"kind": "agent", "id": "claude"}
 
 
 def test_the_panels_and_the_manuscript_follow_the_study(busy, call):

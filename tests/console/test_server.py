@@ -5,11 +5,15 @@ from html import unescape
 
 import pytest
 
-from ares_cli.web.reading import Reader
-from ares_core.console.commands import AddStudy, SearchAttempts
+from ares_cli.web.reading import Reader, Shelf
+from ares_cli.web.server import Console
+from ares_core.console.commands import AddStudy, SearchAttempts, ServeConsole, WriteReport
+from ares_core.records import PERSON
 from ares_core.team.commands import ListDecisions, RaiseQuestion
 from ares_executor import Study, send
-from support.consoles import MARKUP, serving
+from ares_executor.folder.store import Store
+from support.consoles import MARKUP, ares_ui, hosting, serving
+from support.desk import refusal
 from support.lab import Lab, ares, eventually
 
 APPROVE = {"action": "gate.approve", "target": ["screen"]}
@@ -54,10 +58,9 @@ def test_every_page_of_a_new_study_says_what_to_do(tmp_path, mode):
     assert ("attempts" in pages) is (mode == "experiment")
 
 
-def test_only_its_own_pages_with_the_token_can_read_or_act(busy, monkeypatch):
-    monkeypatch.setenv("CLAUDECODE", "1")
+def test_only_its_own_pages_with_the_token_can_read_or_act(busy):
     before = busy.events()
-    with serving(busy.root, "--as", "ana") as console:
+    with ares_ui(busy.root, "--as", "ana") as console:
         home, act = f"/{console.token}/", f"/{console.token}/{console.study}/act"
         fingerprint = console.act(**APPROVE)[1]["fingerprint"]
         confirm = APPROVE | {"confirm": fingerprint}
@@ -85,11 +88,42 @@ def test_only_its_own_pages_with_the_token_can_read_or_act(busy, monkeypatch):
 
 
 def test_a_read_only_console_offers_no_action_and_refuses_each(original):
-    with serving(original.root, "--read-only") as console:
+    with serving(original.root, read_only=True) as console:
         assert "data-action" not in console.get("")[1] + console.get("overview")[1]
         status, answer = console.act(**APPROVE)
 
     assert (status, answer["issues"][0]["code"]) == (403, "read_only")
+
+
+def test_a_console_that_an_agent_started_is_read_only_and_says_why(busy, monkeypatch):
+    (busy.root / "task/evaluator/evaluate.sh").write_text("echo secret\n")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    before = busy.events()
+    with ares_ui(busy.root, "--as", "ana") as console:
+        inbox = console.get("")[1]
+        status, answer = console.act(**APPROVE)
+
+    assert "evaluate.sh" in inbox
+    assert not re.search("data-action|echo secret", inbox)
+    assert "started by agent:claude" in inbox
+    assert (status, answer["issues"][0]["code"]) == (403, "read_only")
+    assert busy.events() == before
+
+
+def test_after_warming_up_the_first_page_opens_no_store_and_reads_no_template(busy, monkeypatch):
+    console = Console(Shelf.around(busy.root, PERSON), "t0ken", ServeConsole())
+    console.warm_up()
+    monkeypatch.delattr(Store, "__init__")
+    monkeypatch.setattr("jinja2.PackageLoader.get_source", None)
+
+    with hosting(console) as served:
+        assert "Verdict" in served.get("overview")[1]
+
+
+def test_a_log_is_shown_without_colours_and_with_the_last_state_of_a_progress_bar(lab):
+    attempt = lab.run_script(r"printf '\033[31mred\033[0m\r\n1/2\r2/2\n\033[2J'")
+    with serving(lab.root) as console:
+        assert ">red\n2/2\n\\x1b[2J<" in console.get(f"attempt?id={attempt.id}")[1]
 
 
 def test_an_unreadable_study_shows_its_cause_beside_the_others(busy, original):
@@ -108,7 +142,7 @@ def test_an_unreadable_study_shows_its_cause_beside_the_others(busy, original):
 
 
 def test_a_slow_answer_is_replaced_by_the_one_before_and_marked_as_behind(lab, monkeypatch):
-    reader, finish = Reader(lab.root), threading.Event()
+    reader, finish = Reader(lab.root, PERSON), threading.Event()
 
     def current(version):
         answer, is_current = reader.soon(ListDecisions(), version)
@@ -128,10 +162,8 @@ def test_a_slow_answer_is_replaced_by_the_one_before_and_marked_as_behind(lab, m
 
 def test_a_busy_port_is_refused(original):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = ares("ui", original.root, "--no-open", "--port", taken.getsockname()[1])
-
-    assert result.returncode == 1
-    assert "Choose another `--port`" in result.stderr
+        command = ServeConsole(dir=original.root, open=False, port=taken.getsockname()[1])
+        assert "Choose another `--port`" in refusal(send, command).hint
 
 
 def test_a_report_is_whole_in_itself_and_leaves_out_what_is_private(lab, tmp_path):
@@ -145,6 +177,6 @@ def test_a_report_is_whole_in_itself_and_leaves_out_what_is_private(lab, tmp_pat
     assert {link.removeprefix("#") for link in re.findall(r'href="([^"]*)"', text)} <= targets
     assert not re.search("<script|<form|<link|42-private|ARES_RESULT", text)
     assert str(tmp_path) not in text
-    assert "exists" in ares("report", lab.root, "--out", out, "--logs").stderr
-    ares("report", lab.root, "--out", out, "--logs", "--overwrite")
+    assert "exists" in refusal(lab.send, WriteReport(out=out, logs=True)).message
+    lab.send(WriteReport(out=out, logs=True, overwrite=True))
     assert "42-private" in out.read_text()

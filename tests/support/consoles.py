@@ -1,11 +1,19 @@
-"""A study in which everything waits for a person, and a real `ares ui` to look at it."""
+"""A study in which everything waits for a person, and a console to look at it."""
 
+import asyncio
 import http.client
 import json
+import socket
 import subprocess
+import threading
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
+from aiohttp import web
+
+from ares_cli.web.reading import Shelf
+from ares_cli.web.server import Console
+from ares_core.console.commands import ServeConsole
 from ares_core.ideas.commands import AddIdea, DecideIdea, NewIdea
 from ares_core.inputs.structuring import structure
 from ares_core.literature.commands import ImportLibrary, SetScope
@@ -13,6 +21,7 @@ from ares_core.literature.documents import Scope
 from ares_core.memory.commands import NewSkill, ProposeSkill
 from ares_core.plan.commands import SetPlan
 from ares_core.plan.document import PlanInput
+from ares_core.records import PERSON
 from ares_core.review.commands import AddReview, ReviewInput
 from ares_core.team.commands import RaiseQuestion
 from support.lab import ARES, eventually
@@ -96,8 +105,34 @@ class Served:
         return status, json.loads(text)
 
 
+def serving(root=None, **options):
+    return hosting(Console(Shelf.around(root, PERSON), "t0ken", ServeConsole(**options)))
+
+
 @contextmanager
-def serving(*words):
+def hosting(console):
+    """The server of `ares ui` in a thread, which spares each test a start from cold."""
+    runner, loop = web.AppRunner(console.application()), asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+
+    def run(step):
+        asyncio.run_coroutine_threadsafe(step, loop).result()
+
+    with closing(loop), socket.create_server(("127.0.0.1", 0)) as listener:
+        thread.start()
+        try:
+            run(runner.setup())
+            run(web.SockSite(runner, listener).start())
+            yield Served(f"http://127.0.0.1:{listener.getsockname()[1]}{console.first_page()}")
+        finally:
+            run(runner.cleanup())
+            run(loop.shutdown_default_executor())
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+
+
+@contextmanager
+def ares_ui(*words):
     command = [ARES, "ui", "--no-open", *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:

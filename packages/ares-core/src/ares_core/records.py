@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """Plain data with camelCase keys. A field that holds its default is left out of the JSON."""
 
+    def _repr_html_(self) -> str:
+        """How Jupyter displays it."""
+        from ares_core.console.display import html_of
+
+        return html_of(self)
+
 
 class Result(Record, frozen=True):
     """An answer that can be complete and still be bad news, such as a check that found faults."""

@@ -13,28 +13,30 @@ from ares_cli.terminal import bold, dim, echo
 from ares_cli.web.reading import Shelf
 from ares_cli.web.report import report
 from ares_core.console.commands import ServeConsole
+from ares_core.records import Actor
 from ares_core.refusal import Refusal
 
 __all__ = ["report", "serve"]
 
 
-def serve(command: ServeConsole) -> None:
+def serve(command: ServeConsole, actor: Actor) -> None:
     """Answer until interrupted."""
     from aiohttp import web
 
     from ares_cli.web.server import Console
 
-    # Each file that a page reads hands the interpreter to a long computation for this long.
-    sys.setswitchinterval(0.0005)
-    shelf, token = Shelf.around(command.dir), secrets.token_urlsafe(24)
+    shelf, token = Shelf.around(command.dir, actor), secrets.token_urlsafe(24)
     console = Console(shelf, token, command)
     with _listen(command.port) as listener, TemporaryDirectory(prefix="ares-ui-") as private:
         link = f"http://127.0.0.1:{listener.getsockname()[1]}{console.first_page()}"
-        powers = "read" if command.read_only else "read and decide as you"
+        powers = f"read. {console.read_only}" if console.read_only else "read and decide as you."
+        console.warm_up()
         echo([bold(link)])
-        echo([dim(f"Whoever has this link can {powers}. Ctrl-C stops it.")], err=True)
+        echo([dim(f"Whoever has this link can {powers} Ctrl-C stops it.")], err=True)
         if command.open:
             _open(link, Path(private, "open.html"))
+        # Each file that a page reads hands the interpreter to a long computation for this long.
+        sys.setswitchinterval(0.0005)
         web.run_app(console.application(), sock=listener, print=None, access_log=None)
 
 

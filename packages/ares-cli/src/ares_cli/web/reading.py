@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 from ares_core.console.commands import ListStudies
 from ares_core.console.registry import id_of
 from ares_core.inputs.fields import Command
-from ares_core.records import PERSON
+from ares_core.records import Actor
 from ares_core.refusal import Refusal
 from ares_executor import Study, send
 
@@ -36,10 +36,9 @@ class _Job:
 class Reader:
     """One study. Each kind of work has a `Study` of its own, so none finds another's cold."""
 
-    def __init__(self, root: Path, study: Study | None = None) -> None:
+    def __init__(self, root: Path, actor: Actor) -> None:
         self.root, self.id, self.name = root, id_of(str(root)), root.name
-        self._quick = study or Study(root, PERSON)
-        self._slow, self._pulse = Study(root, PERSON), Study(root, PERSON)
+        self._quick, self._slow, self._pulse = (Study(root, actor) for _ in range(3))
         self._worker, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._jobs: dict[Command[Any], _Job] = {}
 
@@ -68,6 +67,12 @@ class Reader:
         job.is_slow = True
         return job.before, False
 
+    def catch_up(self, seconds: float) -> None:
+        """Give the answers that are being worked out this long to arrive."""
+        with self._lock:
+            answers = [job.answer for job in self._jobs.values()]
+        wait(answers, seconds)
+
     def pulse(self) -> str:
         """Text that changes with the ledger."""
         try:
@@ -87,22 +92,24 @@ def _answer(study: Study, command: Command[Answer]) -> Answer | Refusal:
 class Shelf:
     """The studies that a console shows: one that was named, or else the registered ones."""
 
-    def __init__(self, only: Path | None) -> None:
-        self.only = only
+    def __init__(self, only: Path | None, actor: Actor) -> None:
+        self.only, self.actor = only, actor
         self._readers: dict[str, Reader] = {}
 
     @classmethod
-    def around(cls, folder: Path | None) -> Self:
+    def around(cls, folder: Path | None, actor: Actor) -> Self:
         if folder:
-            return cls(Study.open(folder).root)
+            return cls(Study.open(folder).root, actor)
         if not send(ListStudies())["studies"]:
             with suppress(Refusal):
-                return cls(Study.around(Path.cwd()).root)
-        return cls(None)
+                return cls(Study.around(Path.cwd()).root, actor)
+        return cls(None, actor)
 
     def readers(self) -> dict[str, Reader]:
         """By id. The registry is read each time, so a new study needs no restart."""
         paths = [str(self.only)] if self.only else send(ListStudies())["studies"]
         known = self._readers
-        self._readers = {id_of(it): known.get(id_of(it)) or Reader(Path(it)) for it in paths}
+        self._readers = {
+            id_of(it): known.get(id_of(it)) or Reader(Path(it), self.actor) for it in paths
+        }
         return self._readers

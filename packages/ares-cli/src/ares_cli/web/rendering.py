@@ -1,5 +1,6 @@
 """Templates, in which every value is escaped."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -21,10 +22,16 @@ _TONES = {
     "warn": ("pending", "stale", "paused", "uncertain", "unsandboxed"),
 }
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "place"}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def render(template: str, values: Mapping[str, object]) -> str:
     return _environment().get_template(f"{template}.html").render(values)
+
+
+def compile_templates() -> None:
+    for name in _environment().list_templates():
+        _environment().get_template(name)
 
 
 @cache
@@ -54,6 +61,7 @@ def _environment() -> jinja2.Environment:
         "tone": lambda word: next((tone for tone, words in _TONES.items() if word in words), ""),
         "diff_class": lambda line: _DIFF_LINES.get(line[:1], ""),
         "prose": _prose,
+        "settled": _settled,
     }
     environment.tests["refusal"] = lambda value: isinstance(value, Refusal)
     environment.globals["charts"] = charts
@@ -65,6 +73,12 @@ def _visible(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return disarmed(value)
     return "" if value is None else value
+
+
+def _settled(log: str) -> str:
+    """A log without its colours, and with only the last state of each progress bar."""
+    lines = _COLOUR.sub("", log).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def _prose(text: object) -> Markup:

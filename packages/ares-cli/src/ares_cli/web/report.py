@@ -14,12 +14,12 @@ from ares_cli.web import pages
 from ares_cli.web.links import ReportLinks
 from ares_cli.web.reading import Reader
 from ares_cli.web.rendering import asset, render
+from ares_core.records import Actor
 from ares_core.study.status import ShowStatus
-from ares_executor import Study
 
 
-def report(study: Study, *, logs: bool) -> str:
-    reader, link = Reader(study.root, study), ReportLinks()
+def report(root: Path, actor: Actor, *, logs: bool) -> str:
+    reader, link = Reader(root, actor), ReportLinks()
     status = reader.send(ShowStatus())
     frame = {"link": link, "live": False, "status": status, "tabs": pages.tabs(status)}
     # The paper goes first, so that the attempts that it cites are the first to find room.
@@ -30,7 +30,7 @@ def report(study: Study, *, logs: bool) -> str:
         anchor, page, query = link.unwritten.popleft()
         content = pages.PAGES[page](pages.Visit(reader, query, live=False, logs=logs))
         html = render(page, frame | content | {"page": page, "query": query, "anchor": anchor})
-        sections.append(Markup(_without_folders(html, study.root)))
+        sections.append(Markup(_without_folders(html, root)))
     style = asset("console.css")
     style_hash = b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return render(

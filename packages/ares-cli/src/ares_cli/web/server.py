@@ -17,12 +17,13 @@ from aiohttp.typedefs import Handler
 from ares_cli.web import pages
 from ares_cli.web.links import LiveLinks
 from ares_cli.web.reading import Reader, Shelf
-from ares_cli.web.rendering import asset, render
+from ares_cli.web.rendering import asset, compile_templates, render
 from ares_core.canonical import sha256
 from ares_core.console.commands import Act, ServeConsole
 from ares_core.console.views import Acted
 from ares_core.inputs.documents import read_document
 from ares_core.inputs.fields import Invalid
+from ares_core.records import Actor
 from ares_core.refusal import Refusal
 
 _HEADERS = {
@@ -37,12 +38,23 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _ASSETS = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_WARM_UP_SECONDS = 2
 
 
 class Console:
     def __init__(self, shelf: Shelf, token: str, options: ServeConsole) -> None:
         self._shelf, self._token, self._options = shelf, token, options
         self._base = f"/{token}/"
+        self.read_only = _why_read_only(shelf.actor, options)
+
+    def warm_up(self) -> None:
+        """Load the code, the templates and the studies, so that the first page need not."""
+        compile_templates()
+        self._render(None, None, {})
+        if self._shelf.only:
+            (reader,) = self._shelf.readers().values()
+            self._render(reader.id, "overview", {})
+            reader.catch_up(_WARM_UP_SECONDS)
 
     def first_page(self) -> str:
         if self._shelf.only is None:
@@ -89,7 +101,7 @@ class Console:
             "base": self._base,
             "link": LiveLinks(self._base, study),
             "live": True,
-            "read_only": self._options.read_only,
+            "read_only": self.read_only,
             "page": page,
             "query": query,
             "readers": (),
@@ -131,10 +143,8 @@ class Console:
         return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
 
     def _perform(self, study: str, body: bytes) -> Acted:
-        if self._options.read_only:
-            raise Refusal(
-                "read_only", "This console is read-only.", "Start it without `--read-only`."
-            )
+        if self.read_only:
+            raise Refusal("read_only", "This console is read-only.", self.read_only)
         command = read_document(body, "action.json", Act)
         if command.person:
             raise Invalid("person", "cannot be set by a page", "Use `ares ui --as NAME`.")
@@ -146,6 +156,13 @@ class Console:
         raise Refusal(
             "not_found", "This console shows no such study.", "Add it with `ares console add DIR`."
         )
+
+
+def _why_read_only(starter: Actor, options: ServeConsole) -> str | None:
+    # An agent holds the link that it printed, so a click cannot be known to be a person's.
+    if starter.kind != "person":
+        return f"It was started by {starter}. To decide, run `ares ui` in a terminal of your own."
+    return "To decide, start it without `--read-only`." if options.read_only else None
 
 
 def _status_of(refusal: Refusal) -> int:

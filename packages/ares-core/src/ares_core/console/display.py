@@ -36,16 +36,6 @@ class Listing(list[R]):
         return _listing(self)
 
 
-class Shown:
-    """Any view or answer of ares, for Jupyter to display."""
-
-    def __init__(self, view: object) -> None:
-        self.view = view
-
-    def _repr_html_(self) -> str:
-        return html_of(self.view)
-
-
 def html_of(view: object) -> str:
     if isinstance(view, msgspec.Struct):
         view = msgspec.structs.asdict(view)

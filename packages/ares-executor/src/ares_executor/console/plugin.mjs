@@ -14,8 +14,6 @@ const FIELDS = ["action", "study", "id", "confirmed", "fingerprint", "reason", "
 
 function run(home, ...words) {
   const env = { ...process.env, AGENTHUB_HOME: home };
-  // Whoever started the console, it is a person who acts in it.
-  for (const name of settings.agentVariables) delete env[name];
   // After SIGINT, an archive still writes its receipts.
   const options = { env, timeout: TIMEOUT_MS, killSignal: "SIGINT", maxBuffer: 2 ** 27 };
   return new Promise((resolve, reject) => {

@@ -17,7 +17,6 @@ from ares_core.clients.commands import Action, Change, ReceiptChange, SetUp
 from ares_core.clients.settings import Unusable
 from ares_core.console import views
 from ares_core.records import Record
-from ares_executor.actors import AGENT_VARIABLES
 from ares_executor.clients.files import read_own, write_own
 from ares_executor.folder.files import locked
 from ares_executor.home import research_home
@@ -120,7 +119,6 @@ def _shim(program: Path, version: str | None) -> str:
         "program": str(program),
         "version": version or __version__,
         "actions": get_args(views.Action),
-        "agentVariables": list(AGENT_VARIABLES),
         "panel": folder.joinpath("panel.mjs").read_text("utf-8"),
     }
     source = folder.joinpath("plugin.mjs").read_text("utf-8")

@@ -7,18 +7,16 @@ from ares_core.console.commands import ServeConsole, WriteReport
 from ares_core.console.views import Written
 from ares_executor.outputs import output_file
 from ares_executor.session import Caller, Session
-from ares_executor.study import Study
 
 
 def serve(caller: Caller, command: ServeConsole) -> None:
-    _pages().serve(command)
+    _pages().serve(command, caller.actor)
 
 
 def report(session: Session, command: WriteReport) -> Written:
     path = command.out.expanduser().absolute()
     with output_file(path, overwrite=command.overwrite) as file:
-        study = Study(session.root, session.actor)
-        size = file.write(_pages().report(study, logs=command.logs).encode())
+        size = file.write(_pages().report(session.root, session.actor, logs=command.logs).encode())
     return Written(path=str(path), bytes=size)
 
 
