@@ -13,8 +13,8 @@ from ares_core.ledger.commands import VerifyStudy
 from ares_core.memory.state import Exports
 from ares_core.paper.commands import BuildPaper
 from ares_core.reproduction.commands import Reproduce
-from ares_core.sharing.commands import CreateBundle, VerifyBundle
-from ares_executor import Study
+from ares_core.sharing.commands import CloneBundle, CreateBundle, VerifyBundle
+from ares_executor import Study, send
 from support.lab import ares, files_in
 
 
@@ -134,10 +134,18 @@ def test_the_commits_files_can_be_supplied_later(experiment):
     study, first = adopt(experiment)
     assert "ares adopt --repo" in study.send(Reproduce(study=study.root)).cause
 
+    assert "never held" in study.send(VerifyStudy()).notes[0]
+
     second = study.send(AdoptStudy(repo=experiment.lab.repo))
 
     assert (len(first.commits_without_files), second.commits_without_files) == (2, ())
     assert study.send(VerifyStudy()).ok
+    bundle = study.send(CreateBundle(out=experiment.lab.folder / "b.zip"))
+    send(CloneBundle(file=bundle.path, dir=(clone := experiment.lab.folder / "clone")))
+    assert bundle.left_out == ()
+    for each in (study, Study.open(clone)):
+        report = each.send(VerifyStudy())
+        assert (report.differences, report.notes) == ((), ())
 
 
 def test_a_running_attempt_is_abandoned_only_when_asked(experiment):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from ares_core.adoption.state import is_replaced_stand_in
 from ares_core.attempts.events import SnapshotStored
 from ares_core.design.events import TaskSealed
 from ares_core.design.state import Design
@@ -41,6 +42,8 @@ class Holdings:
         for entry in state.entries():
             if entry.v == VERSION and entry.type in kinds:
                 event = entry.event(kinds[entry.type])
+                if is_replaced_stand_in(state, event):
+                    continue
                 for path, digest in _named(event, blobs):
                     self.names[digest].add(path)
                 if isinstance(event, SnapshotStored):

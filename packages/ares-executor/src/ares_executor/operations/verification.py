@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ares_core.adoption.state import is_replaced_stand_in
 from ares_core.ledger.absences import Absences
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.ledger.entries import VERSION
@@ -133,6 +134,8 @@ class _Check:
             event = entry.event(kinds[entry.type])
             if isinstance(event, HeadRestored):
                 self.notes.append(f"On {entry.at}, {event.describe()}.")
+            if is_replaced_stand_in(store.state, event):
+                continue
             try:
                 digests |= store.blobs.referred_to([event])
             except Refusal:  # A list of files is itself damaged, and is named below.
