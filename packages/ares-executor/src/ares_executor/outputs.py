@@ -9,7 +9,10 @@ from typing import IO
 
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import Refusal
+from ares_executor.folder.files import PRIVATE
 from ares_executor.folder.ledger import HEAD, LEDGER
+
+_SEALED_OR_WRITTEN = ("task", "design", "runs", "paper/build", PRIVATE)
 
 
 @contextmanager
@@ -17,6 +20,7 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
     """The file appears whole or not at all, and replaces other content only when told to."""
     if path.name in (LEDGER, HEAD) or (path.exists() and not path.is_file()):
         raise Invalid("out", f"must not be {path}", "Name a file of your own.")
+    _require_outside_record(path)
     if not path.parent.is_dir():
         raise Invalid("out", f"lies in {path.parent}, which is not a folder", "Create it first.")
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
@@ -32,3 +36,12 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _require_outside_record(path: Path) -> None:
+    """A file in task/ would reopen the design, and go out with the next bundle."""
+    path = path.resolve()
+    for root in (folder for folder in path.parents if (folder / HEAD).is_file()):
+        for name in _SEALED_OR_WRITTEN:
+            if path.is_relative_to(root / name):
+                raise Invalid("out", f"lies in the study's {name}/", "Name a file outside it.")
