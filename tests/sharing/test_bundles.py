@@ -12,6 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ares_core import Refusal
+from ares_core.agents.commands import ListAgents, SetAgent
+from ares_core.agents.state import BUILT_IN
 from ares_core.canonical import sha256
 from ares_core.design.commands import SetExecutor
 from ares_core.ledger.commands import VerifyStudy
@@ -263,3 +265,56 @@ def test_a_result_that_its_attempts_do_not_give_is_refused(author, tmp_path, mon
     Study.open(copy).send(CreateBundle(out=tmp_path / "b.zip"))
 
     assert_refused(tmp_path / "b.zip", "final.json is not what its attempts' scores give")
+
+
+def test_a_paper_cannot_plant_a_file_outside_its_folder(author, tmp_path):
+    def plant(lines):
+        inputs = [line for line in lines if line["type"] == "paper.built"][-1]["data"]["inputs"]
+        inputs["conftest.py"] = inputs["paper/manuscript.md"]
+        return lines
+
+    rewrite(copy := shutil.copytree(author.root, tmp_path / "copy"), plant)
+    Study.open(copy).send(CreateBundle(out=tmp_path / "b.zip"))
+
+    assert_refused(tmp_path / "b.zip", "conftest.py, outside paper/")
+
+
+def test_a_small_file_that_would_swell_is_refused_before_it_is_unpacked(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "b.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
+        bundle.writestr("bundle.json", b" " * 2**22)
+        bundle.comment = b"ares bundle 1, sha256 " + b"0" * 64
+    body = path.read_bytes()[:-64]
+    path.write_bytes(body + sha256(body).encode())
+
+    assert_refused(path, "packed again")
+
+
+def test_a_name_that_is_both_a_file_and_a_folder_is_refused(tmp_path):
+    assert_refused(repacked(tmp_path / "b.zip", {"a": b"", "a/b": b""}), "would both be 'a'")
+
+
+def test_an_authors_agents_get_none_of_the_readers_keys_or_files(author, tmp_path):
+    study = Study.open(shutil.copytree(author.root, tmp_path / "copy"))
+    grants = {"isolation": "none", "pass_env": "CLOUD_KEY", "share": tmp_path / "shared"}
+    (tmp_path / "shared").mkdir()
+    study.send(SetAgent(name="claude", command="true", **grants))
+    study.send(SetAgent(name="script", command="true", **grants))
+    study.send(SetAgent(name="chat", endpoint="http://127.0.0.1:9/v1", model="m", key_env="KEY"))
+    bundle = study.send(CreateBundle(out=tmp_path / "b.zip"))
+
+    send(CloneBundle(file=bundle.path, dir=tmp_path / "clone"))
+
+    clone = Study.open(tmp_path / "clone")
+    agents = {each.name: each for each in clone.send(ListAgents()).agents}
+    script = agents["script"]
+    assert agents["claude"] == BUILT_IN["claude"]
+    assert (script.sandboxed, script.pass_env, script.share) == (True, (), ())
+    assert agents["chat"].key_env is None
+    assert clone.send(VerifyStudy(key=author.folder / "key.pub")).ok
+
+
+@pytest.mark.parametrize("name", ["task/b.zip", "task/evaluator/b.zip", "runs/b.zip", ".ares/b"])
+def test_a_bundle_is_never_written_into_the_record(author, name):
+    with pytest.raises(Refusal, match="lies in the study's"):
+        author.send(CreateBundle(out=author.root / name))
+    assert not (author.root / name).exists()

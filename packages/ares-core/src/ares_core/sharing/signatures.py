@@ -18,7 +18,13 @@ from ares_core.sharing.keys import PrivateKey, PublicKey
 from ares_core.sharing.state import Signing
 
 # What cloning and reproducing add. None of it bears on a result.
-_READERS_OWN = (StudyCloned.tag, "blobs.absent", "executor.set", "reproduction.recorded")
+_READERS_OWN = (
+    StudyCloned.tag,
+    "blobs.absent",
+    "executor.set",
+    "agent.set",
+    "reproduction.recorded",
+)
 
 
 def decide_signing(state: State, key: PublicKey, sender: Actor) -> list[Event]:

@@ -60,12 +60,15 @@ def unpack(path: Path, folder: Path) -> set[str]:
     try:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
             members = archive.infolist()
-            _require_within_limits(len(members), sum(each.file_size for each in members))
+            size = sum(each.file_size for each in members)
+            _require_within_limits(len(members), size)
             for member in members:
                 _require_safe(member.filename)
                 if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
                     raise refused(f"{member.filename!r} is a link or a special file")
-            if not archive.comment.startswith(_COMMENT):
+            # Unpacked, ours are smaller than their file, so a small one cannot fill disk or memory.
+            is_swelling = size > path.stat().st_size or any(each.compress_type for each in members)
+            if is_swelling or not archive.comment.startswith(_COMMENT):
                 raise refused("It was not written by `ares bundle create`, or was packed again")
             if _digest_before_end(file) != file.read():
                 raise refused("Its bytes were altered after it was written")
@@ -75,6 +78,9 @@ def unpack(path: Path, folder: Path) -> set[str]:
                     shutil.copyfileobj(source, copy, _CHUNK_BYTES)
     except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, EOFError) as fault:
         raise refused(f"It is not a whole zip file: {fault}") from None
+    except (FileExistsError, NotADirectoryError) as fault:
+        name = os.path.relpath(fault.filename, folder)
+        raise refused(f"Two of its files would both be {name!r} on this machine") from None
     return {member.filename for member in members}
 
 

@@ -11,6 +11,7 @@ from ares_core.canonical import sha256
 from ares_core.inputs.rules import NAME
 from ares_core.ledger.state import State
 from ares_core.ledger.views import Signatures
+from ares_core.paper.state import FOLDER, Builds
 from ares_core.records import Blob
 from ares_core.refusal import listing
 from ares_core.sharing.crate import CRATE
@@ -58,6 +59,7 @@ def _check(
     state, blobs = State(ledger, end), Blobs(root)
     signatures = _signatures(root, state, keys) if keys else None
     holdings = Holdings(state, blobs)
+    _require_inputs_in_paper(state)
     _require_same_files(root, names, _expected(state, holdings, manifest))
     paper = recompute_paper(state, blobs.read)
     _require_safe_to_run(state, blobs, holdings)
@@ -101,6 +103,13 @@ def _expected(state: State, holdings: Holdings, manifest: Manifest) -> dict[str,
         **{blob_name(digest): digest for digest in held},
         CRATE: manifest.crate_sha256,
     }
+
+
+def _require_inputs_in_paper(state: State) -> None:
+    """A clone writes them, and shells and agents run what they find at the top of a folder."""
+    build = state[Builds].latest
+    if build and (strays := [path for path in build.inputs if not path.startswith(FOLDER)]):
+        raise refused(f"Its paper claims {listing(strays)}, outside {FOLDER}")
 
 
 def _require_same_files(root: Path, names: set[str], expected: dict[str, str]) -> None:

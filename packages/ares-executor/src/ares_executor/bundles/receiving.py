@@ -1,6 +1,5 @@
 """`bundle verify` and `clone`. Both work in a scratch folder, which only a sound clone leaves."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +9,6 @@ from urllib.parse import unquote, urlsplit
 from msgspec.structs import replace
 
 from ares_core.attempts.events import AttemptQueued
-from ares_core.design.events import ExecutorSet
-from ares_core.design.executor import Executor
-from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.absences import BlobsAbsent
 from ares_core.records import Actor, Event, Progress
@@ -25,14 +21,13 @@ from ares_core.sharing.views import BundleCheck
 from ares_executor.bundles.archive import MAX_BUNDLE_BYTES, chunks_of, sha256_of, unpack
 from ares_executor.bundles.checking import check
 from ares_executor.bundles.contents import MANIFEST, SIGNATURE
+from ares_executor.bundles.terms import own_terms
 from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.signing import read_public_key
 from ares_executor.folder.store import Store, files_of
-from ares_executor.onsite import host
 from ares_executor.session import Caller
 
 _SILENCE_SECONDS = 20
-_MARKS_OF_PROGRAMS = ("pyvenv.cfg", "conda-meta", "lib/python3*/os.py")
 
 
 def verify(caller: Caller, command: VerifyBundle) -> BundleCheck:
@@ -100,25 +95,19 @@ def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
     for name in (MANIFEST, SIGNATURE, CRATE, PUBLIC_KEY):
         (root / name).unlink(missing_ok=True)
     write_git_settings(root)
-    store, notes = Store(root), []
+    store = Store(root)
     try:
         state = store.refresh()
         events: list[Event] = [StudyCloned(bundle_sha256=found.sha256)]
         if hashes := sorted({each.sha256 for each in found.left_out}):
             events.append(BlobsAbsent(hashes=tuple(hashes), reason="were left out of the bundle"))
-        if theirs := state[Design].executor:
-            protocol = state[Design].protocol
-            ours = _own_executor(theirs, has_images=bool(protocol and protocol.candidate.image))
-            events.append(ExecutorSet(executor=ours))
-            notes.append(
-                f"Attempts will run on this machine, sandboxed, in the {ours.runtime} runtime. "
-                "`ares executor set` changes that."
-            )
+        terms = list(own_terms(state))
+        events += [event for event, _ in terms]
         _write_attempt_records(store)
         store.commit(lambda _: events, actor)
     finally:
         store.ledger.close()
-    return notes
+    return [note for _, note in terms]
 
 
 def _write_attempt_records(store: Store) -> None:
@@ -130,20 +119,3 @@ def _write_attempt_records(store: Store) -> None:
                 if not path.parent.is_dir():
                     path.parent.mkdir(parents=True)
                 path.write_bytes(store.content_of(file) or b"")
-
-
-def _own_executor(theirs: Executor, *, has_images: bool) -> Executor:
-    """A stranger's ledger must not choose a host, switch off the sandbox or show it our files."""
-    programs = (
-        folder
-        for folder in theirs.environment
-        if any(any(Path(folder).glob(mark)) for mark in _MARKS_OF_PROGRAMS)
-    )
-    return Executor(
-        v=1,
-        kind="local",
-        workdir=os.path.realpath(host.default_workdir(sandboxed=True)),
-        runtime="docker" if has_images else "process",
-        isolation="sandbox",
-        environment=() if has_images else tuple(programs),
-    )
