@@ -1,0 +1,103 @@
+"""Each archive here was written by the version that it is named for, and must open for ever.
+
+When one of these fails, mend the code. `python tools/store_studies.py` writes the archive of a
+version that is not yet released.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from ares_core import replay
+from ares_core.ledger.commands import VerifyStudy
+from ares_core.ledger.entries import VERSION
+from ares_core.sharing.commands import VerifyBundle
+from ares_executor import Study, catalog, send
+from support.stored import answers
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+STUDIES = ("experiment", "team", "adopted", "clone")
+# Advice may be reworded. Facts may not change.
+WORDING = {"summary", "next", "hint", "notes"}
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folders = {path: tmp_path_factory.mktemp("stored") for path in ARCHIVES}
+    for path, folder in folders.items():
+        with tarfile.open(path) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(folder)
+    return folders
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def release(request, unpacked):
+    return unpacked[request.param]
+
+
+def state_of(root):
+    return replay((root / "ledger.jsonl").read_bytes()).state
+
+
+def assert_still_says(now, then, where):
+    """A later version may add keys."""
+    if isinstance(then, dict):
+        for key in then.keys() - WORDING:
+            assert key in now, f"{where} lost {key}"
+            assert_still_says(now[key], then[key], f"{where}.{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for at, pair in enumerate(zip(now, then, strict=True)):
+            assert_still_says(*pair, f"{where}[{at}]")
+    else:
+        assert now == (pytest.approx(then) if isinstance(then, float) else then), where
+
+
+def test_every_kind_of_event_is_in_a_stored_study(unpacked):
+    states = [state_of(folder / name) for folder in unpacked.values() for name in STUDIES]
+    held = {entry.type for state in states for entry in state.entries() if entry.v == VERSION}
+
+    assert catalog.event_kinds().keys() - held == set(), "add these to tools/store_studies.py"
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_event_is_read_and_every_projection_folds(release, name):
+    state, kinds = state_of(release / name), catalog.event_kinds()
+
+    assert state.position.hash == json.loads((release / name / "ledger.head").read_text())["hash"]
+    for entry in state.entries():
+        if entry.v == VERSION:
+            assert isinstance(entry.event(kinds[entry.type]).describe(), str)
+    for projection in catalog.projections():
+        cached = state[projection].encode()
+        assert projection.decode(cached).encode() == cached
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_stored_study_is_sound_and_gives_the_answers_that_it_gave(release, name):
+    ledger = (release / name / "ledger.jsonl").read_bytes()
+    then = json.loads((release / "answers.json").read_text())[name]
+
+    assert Study.open(release / name).send(VerifyStudy()).differences == ()
+    assert_still_says(answers(release / name), then, name)
+    assert (release / name / "ledger.jsonl").read_bytes() == ledger
+
+
+def test_the_closed_results_are_what_the_candidates_scripts_give(release):
+    """The baseline scores its seed, and the winner twice that and 50. Seeds 9 and 10 decide."""
+    final, adopted = (answers(release / name)["final"] for name in ("experiment", "adopted"))
+
+    assert (final["status"], final["delta"], final["baselineMean"]) == ("qualified", 59.5, 9.5)
+    assert (adopted["status"], adopted["delta"], adopted["tested"]) == ("qualified", 5, False)
+
+
+def test_signatures_and_the_bundle_still_check(release):
+    key = release / "key.pub"
+    bundle = send(VerifyBundle(file=str(release / "experiment.zip"), key=key))
+    study = Study.open(release / "experiment").send(VerifyStudy(key=key))
+
+    assert (bundle.head, bundle.signatures) == (study.head, study.signatures)
+    assert bundle.numbers > 0
