@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares_cli.main import ares
-from ares_cli.web.charts import Scale
+from ares_cli.web.charts import Scale, progress
 from ares_cli.web.manuscript import safe_body
 from ares_core.console import commands
 from ares_core.console.candidates import side_by_side, standings_of
@@ -149,6 +149,20 @@ def test_an_axis_holds_every_value(values):
 
     assert 2 <= len(scale.ticks) <= 8
     assert all(0 <= float(scale.across(value)[:-1]) <= 100 for value in values)
+
+
+@pytest.mark.parametrize(
+    ("scores", "off_scale"), [((102, 99, 5), [-95]), ((102, 6, 5), []), ((99, 98, 5), [])]
+)
+def test_a_rare_large_loss_does_not_flatten_the_gains(scores, off_scale):
+    desk = Desk()
+    for commit, score in zip((BASE, A, B, C), (100, *scores), strict=True):
+        desk.run(commit, [score, score])
+
+    chart = progress(standings_of(desk.state))
+
+    gains = [point.standing.delta for point in chart.points]
+    assert list(filter(chart.scale.is_below, gains)) == off_scale
 
 
 def test_a_stored_paper_cannot_add_anything_to_the_page():

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import median_high
 from typing import NamedTuple
 
 from ares_core.console.views import Standing, Standings
@@ -10,6 +11,8 @@ from ares_core.plan.views import NodeView, PlanView
 
 MOST_POINTS = 300
 MOST_NODES = 300
+_DEEPEST_LOSS = 3
+"""In multiples of the largest gain. One broken candidate must not flatten all the others."""
 NODE_WIDTH, NODE_HEIGHT = 176, 46
 _COLUMN, _ROW = NODE_WIDTH + 48, NODE_HEIGHT + 16
 
@@ -32,7 +35,10 @@ class Scale:
         return f"{self._share(value):.2%}"
 
     def up(self, value: float) -> str:
-        return f"{1 - self._share(value):.2%}"
+        return f"{1 - max(0, self._share(value)):.2%}"
+
+    def is_below(self, value: float | None) -> bool:
+        return value is not None and value < self.ticks[0] - self._step / 1000
 
     def _share(self, value: float) -> float:
         return (value / self._step - self._first) / self._steps
@@ -64,9 +70,13 @@ def progress(standings: Standings) -> Progress:
         if is_rise or at % stride == 0:
             points.append(point)
     ends = [*(x for x, _, _ in rises[1:]), "100%"]
-    reaches = (end for each in tried if has_intervals for end in each.interval or ())
+    gains = [each.delta for each in tried if each.delta is not None]
+    floor = -_DEEPEST_LOSS * top if (top := max(gains, default=0)) > 0 else -math.inf
+    floor = min(floor, median_high(gains or [0]))
+    near = [each for each in tried if each.delta is not None and each.delta >= floor]
+    reaches = (end for each in near if has_intervals for end in each.interval or ())
     return Progress(
-        scale=Scale([0, *(each.delta for each in tried), *reaches]),
+        scale=Scale([0, *(each.delta for each in near), *reaches]),
         points=points,
         steps=[(x, end, before, gain) for (x, before, gain), end in zip(rises, ends, strict=True)],
         has_intervals=has_intervals,
