@@ -175,6 +175,27 @@ def test_an_agent_may_rename_and_change_work_that_stays_behind_its_gate():
     assert board.statuses() == {"g": "pending", "d": "pending"}
 
 
+def test_an_agent_cannot_finish_a_plan_by_removing_its_last_gate():
+    board = Board(step("a"), gate("g", "a"))
+    board.run()
+    board.reject("g")
+
+    with pytest.raises(Refusal, match="remove plan:g, which is not passed"):
+        board.set(step("a"), by=AGENT)
+
+
+@pytest.mark.parametrize("id", ["c", "renamed"])
+def test_an_approval_does_not_let_an_agent_run_gated_work_on_something_else(id):
+    board = Board(step("a"), gate("g", "a"), BUILD)
+    board.run()
+    board.approve("g")
+
+    with pytest.raises(Refusal, match="c out from behind plan:g"):
+        board.set(step("a", changed=1), BUILD | {"id": id, "needs": ["a"]}, by=AGENT)
+    board.set(step("next"), by=AGENT)
+    assert board.statuses() == {"next": "ready"}
+
+
 def test_a_title_stays_text_in_mermaid():
     board = Board(task("t", title='"]) --> <b>`x`'))
 
@@ -270,7 +291,7 @@ class NothingGetsPastAGate(RuleBasedStateMachine):
     @rule(id=IDS, shapes=SHAPES)
     def edit(self, id, shapes):
         specs = self.specs | {node["id"]: node for node in nodes_of(shapes) if node["id"] == id}
-        held = {it: {g for g in self.gates_above(it) if not self.is_passed(g)} for it in specs}
+        held = {it: self.gates_above(it) for it in specs}
         with suppress(Refusal):
             self.board.set(*specs.values(), by=AGENT)
             self.specs = specs

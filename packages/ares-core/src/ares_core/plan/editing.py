@@ -50,34 +50,39 @@ def _says(text: str | None, definition: Definition) -> bool:
 
 
 def _require_gates_kept(plan: Plan, new: Definition) -> None:
-    """What an unpassed gate holds stays behind it, under any name.
+    """An unpassed gate stays, and what it holds stays behind it, under any name.
 
-    Nor may it be dropped, since a second edit could then bring it back elsewhere.
+    Nor may that work be dropped, since a second edit could then bring it back elsewhere. A passed
+    gate may go along with its work. It keeps what stays, since a change above must reopen it.
     """
     children = inverted(new.parents())
     gates = {spec.id for spec in new.nodes if kind_of(spec) == "gate"}
     before = {id: _work(node.spec) for id, node in plan.nodes.by_id.items()}
     after = {spec.id: _work(spec) for spec in new.nodes}
     added = [id for id, work in after.items() if id not in gates and before.get(id) != work]
-    for gate in plan.nodes.by_id.values():
-        if gate.kind != "gate" or gate.status == "done":
-            continue
-        below = [node.id for node in plan.nodes.below([gate.id])]
+    for gate in (node for node in plan.nodes.by_id.values() if node.kind == "gate"):
+        name, is_passed = GATE_PREFIX + gate.id, gate.status == "done"
         held = reachable([gate.id], children.__getitem__) if gate.id in gates else set()
         kept, copied = {after[id] for id in held}, {after[id] for id in added if id not in held}
         freed = [
-            id
-            for id in below
-            if before[id] in copied or not (id in held if id in after else before[id] in kept)
+            node.id
+            for node in plan.nodes.below([gate.id])
+            if before[node.id] in copied
+            or not (node.id in held if node.id in after else is_passed or before[node.id] in kept)
         ]
         if freed:
-            raise Refusal(
-                "gate_bypassed",
-                f"This edit would take {listing(freed)} out from behind "
-                f"{GATE_PREFIX}{gate.id}, which is not passed.",
-                "Keep that work below the gate, skip what is no longer wanted, "
-                "or ask a person to set this plan.",
-            )
+            raise _bypassed(f"take {listing(freed)} out from behind {name}")
+        if not is_passed and gate.id not in gates:
+            raise _bypassed(f"remove {name}, which is not passed")
+
+
+def _bypassed(change: str) -> Refusal:
+    return Refusal(
+        "gate_bypassed",
+        f"This edit would {change}.",
+        "Keep the gate with its work below it, skip what is no longer wanted, "
+        "or ask a person to set this plan.",
+    )
 
 
 def _work(spec: Spec) -> bytes:
