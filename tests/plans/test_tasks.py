@@ -168,17 +168,22 @@ def test_a_claim_whose_reply_was_lost_is_found_again_but_never_the_next_holders(
         claim_and_lose_the_reply()
 
 
-def test_an_agent_cannot_use_the_lease_of_another(tmp_path):
+@pytest.mark.parametrize("name", [None, "worker-1", "agent:bob"])
+def test_an_agent_cannot_use_the_lease_of_another(tmp_path, name):
     lab = resumed(tmp_path, task("t"))
     ann, bob = Actor("agent", "ann"), Actor("agent", "bob")
-    held = {"id": "t", "lease": Study.open(lab.root, ann).send(ClaimTask()).task.lease.id}
+    held = {
+        "id": "t",
+        "lease": Study.open(lab.root, ann).send(ClaimTask(holder=name)).task.lease.id,
+    }
     endings = (FinishTask(**held), FailTask(**held, reason="No"), HandOffTask(**held, note="No"))
 
     for command in (RenewTask(**held), *endings):
         with pytest.raises(Refusal, match="held by agent:ann, and this is agent:bob"):
             Study.open(lab.root, bob).send(command)
     for sender in (ann, UNNAMED_AGENT, PERSON):
-        assert Study.open(lab.root, sender).send(RenewTask(**held)).lease.holder == "agent:ann"
+        lease = Study.open(lab.root, sender).send(RenewTask(**held)).lease
+        assert lease.holder == (name or "agent:ann")
 
 
 @pytest.mark.parametrize(

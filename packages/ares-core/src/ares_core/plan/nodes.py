@@ -21,7 +21,7 @@ from ares_core.canonical import canonical, sha256, utf16_order
 from ares_core.plan.definition import SPECS, Definition, Kind, Spec, kind_of
 from ares_core.plan.events import Observed, Release, Status
 from ares_core.plan.graph import in_dependency_order, inverted, reachable
-from ares_core.records import Record
+from ares_core.records import Actor, Record
 
 UNSTARTED: tuple[Status, ...] = ("pending", "ready")
 
@@ -72,6 +72,8 @@ class Node(msgspec.Struct):
     task_id: int | None = None
     """The hub's task, pinned for this revision of the plan."""
     lease: Lease | None = None
+    claimant: Actor | None = None
+    """Who sent the claim. The lease's holder is only the name that they gave."""
     handed_to: str | None = None
     notes: tuple[Note, ...] = ()
     lacks_release: int = 0

@@ -179,6 +179,7 @@ class Plan(Projection):
         node.dispatch_count += 1
         node.earlier_attempts, node.attempts = node.attempts or node.earlier_attempts, ()
         if isinstance(event, TaskClaimed):
+            node.claimant = entry.actor
             node.lease = Lease(
                 id=event.dispatch_id, holder=event.holder, expires_at=event.expires_at
             )

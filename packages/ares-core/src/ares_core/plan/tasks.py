@@ -133,14 +133,14 @@ def decide_handoff(state: State, command: HandOffTask, now: str) -> list[Event]:
 
 def require_own_lease(state: State, command: Held, sender: Actor) -> None:
     """Anyone can read a lease's id, so an agent could take another's for its own by mistake."""
-    lease = state[Plan].node(command.id).lease
-    if lease is None or lease.id != command.lease:
+    task = state[Plan].node(command.id)
+    if task.lease is None or task.lease.id != command.lease:
         return
-    names = {lease.holder, str(sender)} - {str(UNNAMED_AGENT)}
-    if sum(name.startswith("agent:") for name in names) == 2:
+    agents = {each for each in (task.claimant, sender) if each and each.kind == "agent"}
+    if len(agents - {UNNAMED_AGENT}) == 2:
         raise Refusal(
             "not_the_holder",
-            f"{command.id} is held by {lease.holder}, and this is {sender}.",
+            f"{command.id} is held by {task.claimant}, and this is {sender}.",
             "Claim a task of your own. A person may hand this one off.",
         )
 
