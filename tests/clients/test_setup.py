@@ -193,6 +193,21 @@ def test_settings_that_cannot_be_parsed_stop_every_client_untouched(target, text
     assert files_in(Path.home()) == before
 
 
+@pytest.mark.parametrize(
+    ("target", "text"),
+    [
+        ("claude", '{"mcpServers": {"ares": {"timeout": 1e999}}}'),
+        ("claude", '{"mcpServers": {"ares": {"note": "\\ud800"}}}'),
+        ("codex", "[mcp_servers.ares]\nadded = 2026-05-01\n"),
+    ],
+)
+def test_an_entry_that_undo_could_not_restore_is_left_alone(target, text):
+    path = given_settings(target, text)
+
+    assert "undo could not bring back" in run(target).actions[0].reason
+    assert path.read_text() == text
+
+
 def test_a_link_is_refused(tmp_path):
     (tmp_path / "real.json").write_text("{}")
     CLIENTS["claude"].path().symlink_to(tmp_path / "real.json")

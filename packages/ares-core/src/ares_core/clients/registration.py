@@ -5,10 +5,13 @@ a state from which both apply and undo go on. An entry that the receipt does not
 own edit, and is never overwritten.
 """
 
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
+from ares_core.canonical import pretty
 from ares_core.clients.commands import Change
 from ares_core.clients.settings import Settings, Unusable
 from ares_core.records import Record
@@ -54,6 +57,7 @@ def registered(
             prior=settings.entry,
             prior_text=settings.source() if settings.has_entry else None,
         )
+        _require_restorable(settings.entry)
     return Outcome(
         "replace" if settings.has_entry else "add",
         settings.edited(settings.spelled(entry), entry).text,
@@ -79,3 +83,11 @@ def _require_ours(settings: Settings, receipt: Receipt) -> None:
             "has an `ares` entry that was edited after setup. It is kept; "
             "delete the entry yourself to start afresh"
         )
+
+
+def _require_restorable(entry: Any) -> None:
+    """A receipt is JSON, which has no NaN or date, and undo goes by what the receipt holds."""
+    with suppress(ValueError, TypeError):
+        if msgspec.json.decode(pretty(entry)) == entry:
+            return
+    raise Unusable("has an `ares` entry that undo could not bring back. Delete the entry yourself")
