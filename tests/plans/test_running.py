@@ -14,6 +14,7 @@ from ares_core.plan.definition import HubSpec
 from ares_core.plan.document import NodeInput
 from ares_core.plan.references import Reference
 from ares_core.refusal import Refusal
+from ares_core.study.status import ShowStatus
 from ares_executor import Study
 from ares_executor.plans import controller
 from ares_executor.plans.checking import check_reference
@@ -127,6 +128,18 @@ def test_a_hand_edit_is_neither_run_nor_overwritten_until_it_is_set(tmp_path):
     assert '+      "id": "b"' in lab.send(ShowPlan()).edit.diff
     lab.send(plan_of(step("b")))
     assert statuses(lab.send(RUN)) == {"b": "done"}
+
+
+def test_a_plan_whose_file_was_deleted_still_shows_its_gates_and_what_it_waits_for(tmp_path):
+    lab = Lab(tmp_path)
+    lab.send(plan_of(gate("g")))
+    control(lab, "resume")
+    before = lab.send(ShowStatus())
+
+    (lab.root / "plan.json").unlink()
+
+    assert lab.send(ListGates())[-1].gate == "plan:g"
+    assert lab.send(ShowStatus()) == before
 
 
 def test_a_step_runs_the_winner_that_an_upstream_step_chose(tmp_path):

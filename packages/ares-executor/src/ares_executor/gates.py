@@ -6,6 +6,7 @@ from ares_core.gates.decisions import Gate
 from ares_core.gates.state import GateState
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import listing
+from ares_core.study.declared import Declared
 from ares_core.study.state import study_info
 from ares_executor import catalog
 from ares_executor.catalog.declarations import GateFamily, load
@@ -14,7 +15,9 @@ from ares_executor.session import Session
 
 def gate_states(session: Session) -> list[GateState]:
     kinds = catalog.gate_kinds(study_info(session.state).mode)
-    declared = _declared_gates(session, lambda family: (session.root / family.file).exists())
+    declared = _declared_gates(
+        session, lambda family: family.event in session.state[Declared].kinds
+    )
     gates = [*(gate_named(session, kind.name) for kind in kinds), *declared.values()]
     return [gate.view(session.state) for gate in gates]
 

@@ -78,8 +78,8 @@ class GateFamily(NamedTuple):
     """How their names start."""
     gather: str
     """A function of a `Session` that returns them as `Gate`s."""
-    file: str
-    """The study file that declares them. Without it, listing gates does not load their subject."""
+    event: str
+    """The kind that declares them, which `Declared` reads. Until then, none is listed."""
 
 
 class Section(NamedTuple):

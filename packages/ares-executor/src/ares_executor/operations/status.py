@@ -6,6 +6,7 @@ from ares_core.final.state import fold_conclusions
 from ares_core.literature.tally import Tally
 from ares_core.paper.state import Builds
 from ares_core.review.state import Reviews
+from ares_core.study.declared import Declared
 from ares_core.study.status import ShowStatus, Status, status_of
 from ares_core.study.steps import Surroundings
 from ares_core.study.underway import Underway, loop_underway, plan_underway
@@ -17,7 +18,7 @@ from ares_executor.session import Session
 
 def status(session: Session, command: ShowStatus) -> Status:
     state, root = session.state, session.root
-    fold_conclusions(state, Tally, Builds, Reviews, Decisions, Drafts)
+    fold_conclusions(state, Tally, Builds, Reviews, Decisions, Drafts, Declared)
     gates = {gate.gate: gate for gate in gate_states(session)}
     around = Surroundings(
         gates=gates,
@@ -29,9 +30,9 @@ def status(session: Session, command: ShowStatus) -> Status:
 
 
 def _underway(session: Session, gates: Container[str]) -> Underway | None:
-    """Only a study with a contract has the loop gate, and only one with a plan has its file."""
+    """Only a study with a contract has the loop gate."""
     loop = loop_underway(session.state) if "loop" in gates else None
-    if loop or not (session.root / "plan.json").exists():
+    if loop or "plan.set" not in session.state[Declared].kinds:
         return loop
     from ares_executor.plans.office import current_controller
 

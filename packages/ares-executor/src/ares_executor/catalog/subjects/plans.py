@@ -100,8 +100,8 @@ SECTION = Section(
             writes=True,
         ),
     ),
-    modules=("ares_core.plan.events", "ares_core.plan.state"),
-    gate_families=(GateFamily("plan:", f"{_PLANS}:gates", file="plan.json"),),
+    modules=("ares_core.plan.events", "ares_core.plan.state", "ares_core.study.declared"),
+    gate_families=(GateFamily("plan:", f"{_PLANS}:gates", event="plan.set"),),
     publishers={"plan.set": "ares_core.plan.state:files"},
     formats={"plan": 1},
 )
