@@ -1,8 +1,10 @@
 """One operation of the catalog, as a click command."""
 
+import sys
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+import attrs
 import click
 import msgspec
 
@@ -74,7 +76,13 @@ class OperationCommand(click.Command):
                 interactive.run(_study(folder), self._values(given))
                 return
             command = self.operation.command_type(**self._values(given))
-            answer = self._send(folder, command, command_id, quiet=as_json)
+            try:
+                answer = self._send(folder, command, command_id, quiet=as_json)
+            except Refusal as refusal:
+                if as_json or not _is_approved_now(refusal):
+                    raise
+                approved = attrs.evolve(command, yes=True)
+                answer = self._send(folder, approved, command_id, quiet=False)
         except Refusal as refusal:
             if as_json:
                 click.echo(msgspec.json.encode(refusal.as_json()))
@@ -141,6 +149,16 @@ class OperationCommand(click.Command):
             if not self.operation.needs_study:
                 return send(command, on_progress=progress)
             return _study(folder).send(command, command_id=command_id, on_progress=progress)
+
+
+def _is_approved_now(refusal: Refusal) -> bool:
+    """A command that lacks only its `--yes` says what it would do. A terminal's user is asked."""
+    if refusal.code != "approval_needed" or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    echo([refusal.message], err=True)
+    if not click.confirm("Go ahead?", err=True):
+        raise Refusal("not_approved", "That was not approved.", "Nothing was changed.")
+    return True
 
 
 def _name(flag: str) -> str:
