@@ -56,8 +56,13 @@ def test_a_search_that_found_nothing_ends_in_a_paper_that_says_so(lab, services)
     lab.send(SetScope(scope=Scope(question="Does it help?")))
     lab.send(SetAutonomy(autonomy="auto"))
 
-    done = lab.send(RunAuto(writer="writer"))
+    told = []
+    done = lab.send(RunAuto(writer="writer"), on_progress=told.append)
 
+    news = [
+        each.message.partition(" (")[0] for each in told if "loop-run" in each.message or each.total
+    ]
+    assert news == ["auto-loop-run started", "dropped", "auto-loop-run done"]
     assert done.skipped == ("auto-paper-write",)
     assert "10.1000/a1" in (lab.root / "refs/references.bib").read_text()
     assert (done.status, done.final) == ("DONE", None)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 from pathlib import Path
 
@@ -21,20 +22,25 @@ def optimize(tmp_path):
     lab.commit('echo "warming up"; echo "time: $(cat cost) ms"\n')
     (tmp_path / "halve.sh").write_text("echo $(($(cat cost) / 2)) > cost\n")
 
-    def run(*more, benchmark="sh candidate.sh"):
+    def run(*more, benchmark="sh candidate.sh", typed=None):
         options = {"benchmark": benchmark, "direction": "min", "goal": "Cost less"}
         options |= {"edit": "cost", "proposer": "sh halve.sh", "iterations": 2, "study": "out"}
         words = [word for name, value in options.items() for word in (f"--{name}", value)]
-        done = ares(
-            "optimize", "repo", *words, "--isolation", isolation(), "--json", *more, cwd=tmp_path
-        )
-        return json.loads(done.stdout)
+        words = ["optimize", "repo", *map(str, words), "--isolation", isolation(), *more]
+        if typed is None:
+            return json.loads(ares(*words, "--json", cwd=tmp_path).stdout)
+        keyboard, terminal = pty.openpty()
+        with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as screen:
+            keys.write(typed)
+            streams = {"stdin": screen, "stderr": screen, "stdout": subprocess.PIPE}
+            return subprocess.run([ARES, *words], cwd=tmp_path, text=True, **streams)
 
     return run
 
 
 def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
     assert "mistyped.sh" in optimize("--yes", benchmark="sh mistyped.sh")["cause"]
+    (tmp_path / "repo/cost").write_text("1\n")
 
     answer = optimize("--yes")
 
@@ -43,6 +49,7 @@ def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
         "qualified (untested), self-reported",
         75,
     )
+    assert answer["notes"] == ["Only committed files run. Left out: changes to cost."]
     assert answer["branch"].startswith("ares/")
     assert optimize("--yes")["final"] == answer["final"]
     ares("paper", "draft", tmp_path / "out")
@@ -58,6 +65,14 @@ def test_nothing_is_made_without_approval_or_with_an_editable_benchmark(
 ):
     assert cause in optimize(*more)["issues"][0]["message"]
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("typed", "approves"), [(b"y\n", True), (b"\n", False), (b"\x04", False)])
+def test_a_terminal_is_asked_for_the_one_approval(optimize, tmp_path, typed, approves):
+    done = optimize(typed=typed)
+
+    assert done.returncode == (0 if approves else 1)
+    assert ("git merge" in done.stdout, (tmp_path / "out").exists()) == (approves, approves)
 
 
 @pytest.mark.parametrize(

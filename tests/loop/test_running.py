@@ -258,3 +258,35 @@ def test_a_detached_loop_returns_at_once_and_can_be_stopped(lab):
     assert (view.status, view.cause) == ("CANCELLED", "Enough")
     assert outcomes(view) == ["kept", "interrupted"]
     assert view.branch in lab.ares("loop", "show").stdout
+
+
+def test_a_long_error_keeps_its_last_line_and_no_part_of_a_key(lab, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "Zq7" * 400)
+    script = "{ seq 500; echo $MY_KEY; echo 'No such model'; } >&2; exit 1"
+
+    view = run_turns(lab, script, script, agent={"pass_env": ("MY_KEY",)}, maxFaults=2)
+
+    assert view.cause.endswith("$MY_KEY No such model")
+    assert "No such model" in prompt_of(lab, 2)
+    assert "Zq7" not in json.dumps(lab.events())
+
+
+def test_an_endpoints_long_error_holds_no_part_of_a_key(lab, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "Zq7" * 400)
+    with chat_server((401, {}, f"Wrong key: {'Zq7' * 400}")) as (url, _):
+        lab.send(SetAgent(name="scripted", endpoint=url, model="any", key_env="MY_KEY"))
+        set_loop(lab, 1)
+
+        assert lab.send(RunLoop()).iterations[0].detail.endswith("Wrong key: $MY_KEY")
+
+
+def test_a_loop_stopped_in_its_last_iteration_ends_as_spent_when_it_is_run_again(lab):
+    scripted_agent(lab, "sleep 60")
+    set_loop(lab, 1)
+    lab.send(RunLoop(detach=True))
+    assert eventually(lambda: lab.send(ShowLoop()).iterations)
+    assert lab.send(StopLoop()).status == "CANCELLED"
+
+    view = lab.send(RunLoop())
+
+    assert (view.status, view.spent.iterations) == ("BUDGET_EXHAUSTED", 1)

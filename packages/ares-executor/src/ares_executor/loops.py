@@ -15,7 +15,7 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(work)
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
-    finished = _in_thread(lambda: loop.run_until_complete(task))
+    finished = in_thread(lambda: loop.run_until_complete(task))
     try:
         return finished.result()
     except KeyboardInterrupt:
@@ -28,10 +28,11 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
 
 async def in_background(function: Callable[[], T]) -> T:
     """Await a blocking call. Unlike `asyncio.to_thread`, it does not hold up the exit."""
-    return await asyncio.wrap_future(_in_thread(function))
+    return await asyncio.wrap_future(in_thread(function))
 
 
-def _in_thread(function: Callable[[], T]) -> Future[T]:
+def in_thread(function: Callable[[], T]) -> Future[T]:
+    """Start a blocking call in a thread that does not hold up the exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

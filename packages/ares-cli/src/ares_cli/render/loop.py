@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from ares_cli.render.figures import verdict_line
 from ares_cli.render.models import spent
 from ares_cli.terminal import bad, bold, command, dim, facts, good, number, table, warn
+from ares_core.agents.replies import error_line
 from ares_core.loop.commands import KeptAblations
 from ares_core.loop.views import Iteration, LoopView
 from ares_core.refusal import listing
@@ -100,7 +101,9 @@ def _iterations(rows: Sequence[Iteration]) -> Iterator[str]:
                 number(each.score),
                 number(each.gain, signed=True),
                 each.seeds or "-",
-                ". ".join(filter(None, (each.title, each.detail and dim(each.detail)))),
+                ". ".join(
+                    filter(None, (each.title, each.detail and dim(error_line(each.detail, 100))))
+                ),
             )
             for each in shown
         ],

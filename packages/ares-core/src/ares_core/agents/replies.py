@@ -34,6 +34,12 @@ def one_line(text: str, longest: int) -> str:
     return clipped(" ".join(printable.split()), longest)
 
 
+def error_line(text: str, longest: int) -> str:
+    """One line that keeps the end of an error, since that is where a program names the cause."""
+    line, head = one_line(text, len(text)), longest // 3
+    return line if len(line) <= longest else f"{line[:head]}…{line[head + 1 - longest :]}"
+
+
 def sections(opening: str, parts: Mapping[str, Iterable[str]]) -> str:
     """A prompt in Markdown. A part with no lines is left out."""
     bodies = {title: "\n".join(lines) for title, lines in parts.items()}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import attrs
 
-from ares_core.agents.replies import asking_for, clipped, one_line, sections
+from ares_core.agents.replies import asking_for, clipped, error_line, one_line, sections
 from ares_core.ideas.state import Ideas
 from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import Items, Text, Verbatim
@@ -175,4 +175,4 @@ def _summary(node: Node) -> str:
 
 
 def _bullet(text: str) -> str:
-    return f"- {one_line(text, _LINE)}"
+    return f"- {error_line(text, _LINE)}"

@@ -51,6 +51,8 @@ class Optimized(LoopView, frozen=True, kw_only=True):
     verdict: str | None
     """The final's, with its label. Null if there was no gain to confirm."""
     final: FinalResult | None
+    notes: tuple[str, ...]
+    """What was left out of the run, such as uncommitted changes."""
 
 
 @attrs.frozen(kw_only=True)
@@ -75,7 +77,9 @@ class Optimize(Command[Optimized]):
     study: Path | None = field(
         "The study's folder. Default: one beside the repository.", default=None, metavar="DIR"
     )
-    yes: bool = field("Approve the design, the loop and the final.", default=False)
+    yes: bool = field(
+        "Approve the design, the loop and the final without being asked.", default=False
+    )
     check: str | None = field(
         "A shell command, such as the tests, that must pass before each benchmark.",
         Text(3000),

@@ -8,7 +8,7 @@ from ares_core.investigation.rules import Metric, terms_of
 from ares_core.ledger.state import State
 from ares_core.loop.events import Ending, Outcome
 from ares_core.loop.state import BASELINE, Loop, Node, Stage
-from ares_core.records import Record, Result
+from ares_core.records import Progress, Record, Result
 
 Status = Literal["NOT_STARTED", "RUNNING", "INTERRUPTED"] | Ending
 
@@ -108,11 +108,18 @@ def results_table(loop: Loop) -> Iterator[tuple[object, ...]]:
         yield tuple(getattr(_iteration(node), name) for name in columns)
 
 
-def news_of(node: Node) -> str:
+def news_of(loop: Loop, iteration: int) -> Progress:
     """One line about an iteration that has just been judged."""
+    node = loop.nodes[iteration]
     figures = "" if node.gain is None else f" ({node.score:.6g}, gain {node.gain:+.3g})"
     flag = " FLAGGED: the gain is far outside the observed spread." * node.flagged
-    return f"{node.status}{figures}: {'. '.join(filter(None, (node.title, node.detail)))}{flag}"
+    change = ". ".join(filter(None, (node.title, node.detail)))
+    return Progress(
+        message=f"{node.status}{figures}: {change}{flag}",
+        done=iteration,
+        total=loop.contract.budget.max_iterations,
+        lasting=True,
+    )
 
 
 def _iteration(node: Node) -> Iteration:

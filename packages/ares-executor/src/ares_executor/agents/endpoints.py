@@ -91,7 +91,7 @@ async def _post(agent: Agent, question: Question) -> Reply:
     text = body.decode(errors="replace")
     if response.status == 200:
         return _reply(text)
-    cause = f"{url} answered {response.status}: {text[:500]}"
+    cause = f"{url} answered {response.status}: {text}"
     if response.status not in (429, 503, 529):
         return Reply("failed", error=cause)
     wait = response.headers.get("Retry-After", "")

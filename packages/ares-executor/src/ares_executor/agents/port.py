@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ares_core.agents.events import Agent, AgentAnswered, AgentCalled, Usage
-from ares_core.agents.replies import one_line
+from ares_core.agents.replies import error_line
 from ares_core.agents.state import calling
 from ares_core.attempts.state import Snapshots
 from ares_core.canonical import sha256
@@ -74,7 +74,7 @@ class Port:
                 )
         return reply._replace(
             text=self._without_keys(reply.text),
-            error=reply.error and one_line(self._without_keys(reply.error), 1200),
+            error=reply.error and error_line(self._without_keys(reply.error), 1200),
             usage=self._priced(reply.usage),
             seconds=round(time.monotonic() - began, 3),
         )

@@ -82,7 +82,7 @@ def ask(
             error = reply.error or f"Its output is not the JSON that was expected: {fault}"
             reported = Reply("failed", reply.text, error)
         reply = reported if reported.error or not reply.error else reply
-    if reply.outcome == "failed" and _RATE_LIMITED.search(reply.error or ""):
+    if reply.outcome == "failed" and _RATE_LIMITED.search((reply.error or "")[-_ERROR_TAIL:]):
         return reply._replace(outcome="rate-limited")
     return reply
 
@@ -120,12 +120,14 @@ def _run(agent: Agent, words: Sequence[str], question: Question, scratch: Path) 
                     os.killpg(process.pid, signal.SIGKILL)
         if cut_short:
             return cut_short
-        text = os.pread(out.fileno(), contract.MAX_REPLY_BYTES, 0).decode(errors="replace")
-        start = max(0, os.fstat(err.fileno()).st_size - _ERROR_TAIL)
-        errors = os.pread(err.fileno(), _ERROR_TAIL, start).decode(errors="replace")
+        # Both stay whole until the keys are taken out, since a cut could leave part of one.
+        text, errors = (
+            os.pread(each.fileno(), contract.MAX_REPLY_BYTES, 0).decode(errors="replace")
+            for each in (out, err)
+        )
     if process.returncode == 0:
         return Reply("answered", text)
-    cause = errors.strip() or text[-_ERROR_TAIL:].strip()
+    cause = errors.strip() or text.strip()
     return Reply("failed", text, f"It exited with status {process.returncode}. {cause}".strip())
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ares_core.agents.replies import document_in, one_line
+from ares_core.agents.replies import document_in, error_line, one_line
 from ares_core.loop import briefs
 from ares_core.loop.briefs import WrittenChange
 from ares_core.loop.contract import Contract
@@ -66,7 +66,7 @@ def take_turn(
             return reply, IterationJudged(
                 iteration=turn.iteration,
                 outcome=fault.outcome,
-                detail=one_line(fault.detail, 600),
+                detail=error_line(fault.detail, 600),
                 pause_seconds=min(pause, _LONGEST_PAUSE_SECONDS)
                 * (reply.outcome == "rate-limited"),
             )

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from pathlib import Path
 from typing import assert_never
@@ -39,12 +39,14 @@ from ares_executor.looping import proposing
 from ares_executor.looping.checkouts import Source, Sources
 from ares_executor.looping.gate import loop_gate
 from ares_executor.looping.repository import Repository
-from ares_executor.loops import _in_thread
+from ares_executor.loops import in_thread
 from ares_executor.operations.attempts import record_of
 from ares_executor.operations.running import queue
 from ares_executor.session import Session
 from ares_executor.sources import snapshots_of
 from ares_executor.supervisor.waiting import supervise_until
+
+_TURN_WAIT_SECONDS = 0.5
 
 
 def repository_of(state: State) -> Repository:
@@ -127,13 +129,25 @@ class Runner:
 
     def _has_finished(self) -> bool:
         try:
-            self._collect()
-            while not self._finish and (step := next_step(self._session.state, time.time())):
-                self._perform(step)
+            self._advance()
+            if not self._finish and self._has_only_proposers_to_wait_for():
+                # The supervisor would notice a turn's end only at its next poll.
+                wait(self._turns.values(), _TURN_WAIT_SECONDS, FIRST_COMPLETED)
+                self._session.refresh()
+                self._advance()
         except Refusal as refusal:
             is_spent = refusal.code == "budget_exhausted"
             self._finish = Finish("BUDGET_EXHAUSTED" if is_spent else "BLOCKED", str(refusal))
         return self._finish is not None
+
+    def _advance(self) -> None:
+        self._collect()
+        while not self._finish and (step := next_step(self._session.state, time.time())):
+            self._perform(step)
+
+    def _has_only_proposers_to_wait_for(self) -> bool:
+        attempts = self._session.state[Attempts]
+        return bool(self._turns) and not attempts.queued and not attempts.running
 
     def _perform(self, step: Commit | Propose | Enter | Measure | Finish) -> None:
         match step:
@@ -174,10 +188,10 @@ class Runner:
         session.commit(decide)
         question = Question(prompt, min(agent.seconds, step.seconds_left), self._stop)
         turn = proposing.Turn(iteration, step.parent.commit, sources, contract, question)
-        self._turns[iteration] = _in_thread(
+        self._turns[iteration] = in_thread(
             partial(proposing.take_turn, self._port, self._repository, turn)
         )
-        self._report(iteration, f"{agent.name} is proposing", lasting=False)
+        self._report(iteration, f"{agent.name} is proposing")
 
     def _collect(self) -> None:
         for iteration in [each for each, turn in self._turns.items() if turn.done()]:
@@ -209,7 +223,7 @@ class Runner:
                 "The design or the executor changed, so new scores cannot be compared with old.",
                 "Run the loop again, and it starts afresh from the baseline.",
             )
-        self._report(node.iteration, f"{node.title}, seed {step.seed}", lasting=False)
+        self._report(node.iteration, f"{node.title}, seed {step.seed}")
 
     def _record(self, events: list[Event]) -> None:
         """What the proposer wrote is recorded as its work. The loop's own events name ares."""
@@ -219,14 +233,11 @@ class Runner:
         )
         for event in events:
             if isinstance(event, IterationJudged):
-                node = self._session.state[Loop].nodes[event.iteration]
-                self._report(event.iteration, news_of(node), lasting=True)
+                self._session.report(news_of(self._session.state[Loop], event.iteration))
 
-    def _report(self, iteration: int, message: str, *, lasting: bool) -> None:
+    def _report(self, iteration: int, message: str) -> None:
         total = self._session.state[Loop].contract.budget.max_iterations
-        self._session.report(
-            Progress(message=message, done=iteration, total=total, lasting=lasting)
-        )
+        self._session.report(Progress(message=message, done=iteration, total=total))
 
     def _sources(self, commit: str) -> Sources:
         blobs, snapshot = self._session.blobs, self._session.state[Snapshots].commits[commit]

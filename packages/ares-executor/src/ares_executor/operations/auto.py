@@ -22,6 +22,7 @@ from ares_core.review.commands import ShowReview
 from ares_executor.agents.port import Port, bounds_of
 from ares_executor.folder.manuscripts import manuscript_path
 from ares_executor.gates import gate_named
+from ares_executor.looping.following import following_the_loop
 from ares_executor.operations import reviews
 from ares_executor.rubrics import read_rubric
 from ares_executor.session import Session
@@ -81,8 +82,7 @@ class _Pilot:
         optional = {step.id for step in stage.steps if step.optional}
         while self._unsettled(stage):
             # In `step` autonomy, each node waits for a person's resume.
-            resume = not is_stepping(session.state)
-            self._study.send(RunPlan(resume=resume), on_progress=session.listener)
+            self._run_plan(resume=not is_stepping(session.state))
             for node in self._unsettled(stage)[:1]:
                 if node.status not in _FAILED:
                     raise _Halt("STOPPED", f"It was stopped at {node.id}.")
@@ -92,6 +92,14 @@ class _Pilot:
         ended = session.state[Loop].ended
         if stage.steps[0].command == "loop.run" and ended and ended.status == "CANCELLED":
             raise _Halt("STOPPED", "The loop was stopped. Run this again to go on with its best.")
+
+    def _run_plan(self, *, resume: bool) -> None:
+        with following_the_loop(self._session) as tell:
+            # The plan grows by stages, so its count of nodes says nothing about what remains.
+            self._study.send(
+                RunPlan(resume=resume),
+                on_progress=lambda news: tell(Progress(message=news.message, lasting=news.lasting)),
+            )
 
     def _pass(self, name: str) -> None:
         session, told = self._session, None

@@ -129,12 +129,15 @@ def _view(session: Session) -> LoopView:
 
 
 def _is_over(session: Session) -> bool:
-    """Whether it has ended, and would end again at once."""
+    """Whether it has ended, and would end in the same way again at once."""
     state, gate = session.state, loop_gate(session)
     loop = state[Loop]
     is_as_it_was = loop.search and loop.search.cutoff == terms_of(state).cutoff
     is_edited = gate.on_disk != loop.text
-    return bool(loop.ended and is_as_it_was and not is_edited and lasting_end(state, time.time()))
+    if not loop.ended or not is_as_it_was or is_edited:
+        return False
+    finish = lasting_end(state, time.time())
+    return finish is not None and finish.status == loop.ended.status
 
 
 def _detached(session: Session, command: RunLoop) -> LoopView:

@@ -54,13 +54,13 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
     root = (command.study or default).expanduser().resolve()
     agent = defined_by(command.agent(), near=repo)
     Port(agent, Bounds((root,), (repo, Path.home())))
+    user, notes = _User(caller, root), []
+    if uncommitted := git.changes(repo)[1]:
+        notes.append(f"Only committed files run. Left out: changes to {listing(uncommitted)}.")
+        user.tell(notes[-1])
     if not command.yes:
         raise _approval_needed(command, baseline, root)
-    if uncommitted := git.changes(repo)[1]:
-        message = f"Only committed files run. Left out: changes to {listing(uncommitted)}."
-        caller.report(Progress(message=message, lasting=True))
 
-    user = _User(caller, root)
     capacity = host.capacity()
     protocol = command.protocol(capacity["cpus"], capacity["memoryMb"] * 3 // 4)
     user.design(command, protocol, command.selection(baseline.id), repo)
@@ -68,7 +68,8 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
         define(session, agent)
         is_past_the_loop = frozen_stakes(session.state) is not None
     if is_past_the_loop:
-        caller.report(Progress(message=_FINAL_BEGUN, lasting=True))
+        notes.append(_FINAL_BEGUN)
+        user.tell(_FINAL_BEGUN)
         loop = user.send(ShowLoop())
     else:
         user.send(SetLoop(contract=command.contract(), repo=repo))
@@ -76,7 +77,9 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
         loop = user.send(RunLoop())
     final = user.confirm(loop) if loop.kept and loop.status != "CANCELLED" else None
     verdict = f"{final.verdict}, self-reported" if final else None
-    return Optimized(**asdict(loop), study=str(root), verdict=verdict, final=final)
+    return Optimized(
+        **asdict(loop), study=str(root), verdict=verdict, final=final, notes=tuple(notes)
+    )
 
 
 def _approval_needed(command: Optimize, baseline: git.Commit, root: Path) -> Refusal:
@@ -98,9 +101,12 @@ class _User:
     def send(self, command: Command[T]) -> T:
         return self.study.send(command, on_progress=self._caller.listener)
 
+    def tell(self, message: str) -> None:
+        self._caller.report(Progress(message=message, lasting=True))
+
     def approve(self, gate: str) -> None:
         if not self.send(CheckGate(gate=gate)).passed:
-            self.send(ApproveGate(gate=gate, reason="ares optimize --yes"))
+            self.send(ApproveGate(gate=gate, reason="ares optimize"))
 
     def design(
         self, command: Optimize, protocol: Protocol, selection: Selection, repo: Path
@@ -137,10 +143,12 @@ class _User:
 
     def confirm(self, loop: LoopView) -> FinalResult | None:
         if loop.noise:
+            self.tell("Comparing the best changes with the baseline on the open seeds.")
             self.send(RunInvestigation())
         if self.send(CloseInvestigation()).winner is None:
             return None
         self.approve("final")
+        self.tell("Confirming the winner on the reserved seeds.")
         self.send(RunFinal())
         return self.send(CloseFinal())
 

@@ -1,0 +1,24 @@
+import pytest
+
+from ares_core.drafts.commands import AcceptDrafts
+from ares_core.drafts.decisions import Drafted
+from ares_core.loop.commands import SetLoop, ShowLoop
+from ares_core.loop.contract import Contract, LoopBudget
+from ares_core.records import Actor
+from ares_core.study.autonomy import SetAutonomy
+from ares_executor import Study
+from support.loops import scripted_agent, with_baseline
+
+
+def test_an_agents_contract_waits_for_a_person(lab):
+    scripted_agent(with_baseline(lab), "true")
+    lab.send(SetAutonomy(autonomy="copilot"))
+    budget = LoopBudget(max_iterations=1, max_hours=1)
+    contract = Contract(goal="More", proposer="scripted", paths=("knobs",), budget=budget)
+
+    with pytest.raises(Drafted) as held:
+        Study(lab.root, Actor(kind="agent")).send(SetLoop(contract=contract))
+
+    assert "loop.set" not in {each["type"] for each in lab.events()}
+    lab.send(AcceptDrafts(ids=held.value.draft.id))
+    assert lab.send(ShowLoop()).goal == "More"
