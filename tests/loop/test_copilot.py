@@ -15,9 +15,10 @@ def test_an_agents_contract_waits_for_a_person(lab):
     lab.send(SetAutonomy(autonomy="copilot"))
     budget = LoopBudget(max_iterations=1, max_hours=1)
     contract = Contract(goal="More", proposer="scripted", paths=("knobs",), budget=budget)
+    proposal = SetLoop(contract=contract, repo=lab.repo)
 
     with pytest.raises(Drafted) as held:
-        Study(lab.root, Actor(kind="agent")).send(SetLoop(contract=contract))
+        Study(lab.root, Actor(kind="agent")).send(proposal)
 
     assert "loop.set" not in {each["type"] for each in lab.events()}
     lab.send(AcceptDrafts(ids=held.value.draft.id))
