@@ -9,6 +9,8 @@ import math
 
 import msgspec
 
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+
 
 def sha256(content: bytes | str) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
@@ -56,13 +58,19 @@ def number_text(number: float) -> str:
 
 
 def _spelled(value: object, *, sort: bool) -> object:
+    """Changes dicts in place, so that a large value is never held twice."""
     if isinstance(value, float):
-        return msgspec.Raw(number_text(value))
+        is_plain = 1e-4 <= abs(value) < 1e15 and not value.is_integer()
+        return value if is_plain else msgspec.Raw(number_text(value))
     if isinstance(value, dict):
-        keys = sorted(value, key=utf16_order) if sort else sorted(value, key=_indices_first)
-        return {key: _spelled(value[key], sort=sort) for key in keys}
-    if isinstance(value, list | tuple):
-        return [_spelled(item, sort=sort) for item in value]
+        for key, item in value.items():
+            if type(item) not in _AS_THEY_ARE:
+                value[key] = _spelled(item, sort=sort)
+        if sort or any(map(str.isdigit, value)):
+            keys = sorted(value, key=utf16_order) if sort else sorted(value, key=_indices_first)
+            return {key: value[key] for key in keys}
+    elif isinstance(value, list | tuple):
+        return [item if type(item) in _AS_THEY_ARE else _spelled(item, sort=sort) for item in value]
     return value
 
 

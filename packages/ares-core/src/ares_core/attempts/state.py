@@ -1,5 +1,7 @@
 """The compact table of attempts. A full record is folded from the attempt's own events."""
 
+from functools import lru_cache
+
 import msgspec
 
 from ares_core.attempts.conditions import Conditions
@@ -25,6 +27,12 @@ from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection
 from ares_core.ledger.table import Table
 from ares_core.refusal import Refusal
+
+
+@lru_cache(maxsize=4096)
+def _shared(text: str) -> str:
+    """One copy of a text that thousands of rows repeat."""
+    return text
 
 
 class Row(msgspec.Struct, array_like=True, gc=False):
@@ -131,11 +139,11 @@ class Attempts(Projection):
         run = self.runs.get(event.run) or self.runs.setdefault(event.run, Run())
         run.rows[event.id] = Row(
             event.id,
-            event.run,
-            event.commit,
+            _shared(event.run),
+            _shared(event.commit),
             event.seed,
-            event.label,
-            event.conditions,
+            _shared(event.label),
+            _shared(event.conditions),
             event.retry_of,
             (entry.offset,),
             entry.at,

@@ -80,18 +80,26 @@ _decode_entry = msgspec.json.Decoder(Entry).decode
 
 def whole_lines(source: Source, start: int, end: int) -> Iterator[list[bytes]]:
     """The lines in a range, a block at a time, without their line feeds or an unended rest."""
-    size = _BLOCK_BYTES
     while start < end:
-        stop = min(start + size, end)
-        block = source.read(start, stop)
+        block = source.read(start, min(start + _BLOCK_BYTES, end))
         *lines, rest = block.split(b"\n")
         if lines:
             yield lines
             start += len(block) - len(rest)
-        elif stop == end:
-            return
+        elif (stop := _line_end(source, start)) is not None and stop < end:
+            yield [source.read(start, stop)]
+            start = stop + 1
         else:
-            size *= 4
+            return
+
+
+def _line_end(source: Source, start: int) -> int | None:
+    """Found without holding the line, since a closed result can be tens of megabytes."""
+    while block := source.read(start, start + _BLOCK_BYTES // 16):
+        if (found := block.find(b"\n")) >= 0:
+            return start + found
+        start += len(block)
+    return None
 
 
 def entries(source: Source, start: int, end: int) -> Iterator[Entry]:
@@ -105,12 +113,12 @@ def entries(source: Source, start: int, end: int) -> Iterator[Entry]:
 
 
 def entry_at(source: Source, offset: int) -> Entry:
-    size = 4096
-    while (end := (block := source.read(offset, offset + size)).find(b"\n")) < 0:
-        if len(block) < size:
+    line, ended, _ = source.read(offset, offset + 4096).partition(b"\n")
+    if not ended:
+        if (stop := _line_end(source, offset)) is None:
             raise ValueError(f"no line starts at byte {offset}")
-        size *= 8
-    entry = _decode_entry(block[:end])
+        line = source.read(offset, stop)
+    entry = _decode_entry(line)
     entry.offset = offset
     return entry
 
