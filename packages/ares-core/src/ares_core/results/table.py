@@ -6,7 +6,6 @@ A table is read as people save it. What could be read in two ways is refused wit
 import csv
 import io
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -158,6 +157,7 @@ def _grouped(
     column = ((line, _score_cell(cells, header)) for line, cells in _rows(content, header))
     notation, is_log = notation_of(column, options.decimal), header.format == "autoresearch"
     tasks: defaultdict[str | None, dict[str, Runs]] = defaultdict(dict)
+    seeds: dict[str, str] = {}
     for line, (task, method, seed), cell in _runs(content, header):
         runs = tasks[task].setdefault(method, {})
         if seed in runs:
@@ -169,7 +169,7 @@ def _grouped(
             )
         score = notation.read(line, cell)
         # The log writes a crash as 0. Methods share their seeds, so each is kept once.
-        runs[sys.intern(seed)] = None if is_log and score == 0 else score
+        runs[seeds.setdefault(seed, seed)] = None if is_log and score == 0 else score
     return dict(tasks)
 
 
