@@ -22,9 +22,10 @@ def optimize(tmp_path):
     lab.commit('echo "warming up"; echo "time: $(cat cost) ms"\n')
     (tmp_path / "halve.sh").write_text("echo $(($(cat cost) / 2)) > cost\n")
 
-    def run(*more, benchmark="sh candidate.sh", typed=None):
+    def run(*more, benchmark="sh candidate.sh", typed=None, iterations=2):
         options = {"benchmark": benchmark, "direction": "min", "goal": "Cost less"}
-        options |= {"edit": "cost", "proposer": "sh halve.sh", "iterations": 2, "study": "out"}
+        options |= {"edit": "cost", "proposer": "sh halve.sh", "study": "out"}
+        options |= {"iterations": iterations}
         words = [word for name, value in options.items() for word in (f"--{name}", value)]
         words = ["optimize", "repo", *map(str, words), "--isolation", isolation(), *more]
         if typed is None:
@@ -55,6 +56,16 @@ def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
     ares("paper", "draft", tmp_path / "out")
     paper = json.loads(ares("paper", "check", tmp_path / "out", "--json").stdout)
     assert "self-reported)" in paper["rendered"]
+
+
+def test_a_blocked_search_keeps_its_reserved_seeds_until_it_is_over(optimize, tmp_path):
+    (tmp_path / "halve.sh").write_text("grep -q 100 cost && echo 50 > cost\n")
+
+    blocked = optimize("--yes", iterations=9)
+    assert (blocked["status"], len(blocked["kept"]), blocked["final"]) == ("BLOCKED", 1, None)
+
+    ended = optimize("--yes", iterations=blocked["spent"]["iterations"])
+    assert (ended["status"], ended["final"]["delta"]) == ("BUDGET_EXHAUSTED", 50)
 
 
 @pytest.mark.parametrize(

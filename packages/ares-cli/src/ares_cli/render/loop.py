@@ -20,7 +20,7 @@ def loop(answer: LoopView) -> Iterator[str]:
     yield from summary(answer)
     if answer.gate.state != "approved":
         yield f"The loop gate is {answer.gate.state}. Next: {command('ares gate approve loop')}"
-    elif answer.status in ("NOT_STARTED", "INTERRUPTED", "BLOCKED", "CANCELLED"):
+    elif answer.status == "NOT_STARTED" or answer.was_cut_short():
         yield f"To run it: {command('ares loop run')}"
     elif answer.status != "RUNNING" and answer.kept:
         yield dim("The best of many looks better than it is. Only the final confirms a gain.")
@@ -32,6 +32,11 @@ def optimized(answer: "Optimized") -> Iterator[str]:
     yield ""
     if answer.final:
         yield f"On reserved seeds: {verdict_line(answer.final)}"
+    elif answer.was_cut_short():
+        yield "Nothing is confirmed yet. The same command carries on."
+        if answer.kept:
+            fewer = command(f"--iterations {answer.spent.iterations}")
+            yield f"To confirm what is kept now, run it with {fewer}."
     else:
         yield "No gain was confirmed."
     if answer.final and answer.final.status == "qualified":

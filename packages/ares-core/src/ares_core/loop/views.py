@@ -65,6 +65,9 @@ class LoopView(Result, frozen=True, kw_only=True):
     def failed(self) -> bool:
         return self.status == "BLOCKED"
 
+    def was_cut_short(self) -> bool:
+        return self.status in ("INTERRUPTED", "BLOCKED", "CANCELLED")
+
 
 def loop_view(state: State, gate: GateState, *, is_alive: bool) -> LoopView:
     loop = state[Loop]

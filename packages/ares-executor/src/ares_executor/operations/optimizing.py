@@ -75,7 +75,9 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
         user.send(SetLoop(contract=command.contract(), repo=repo))
         user.approve("loop")
         loop = user.send(RunLoop())
-    final = user.confirm(loop) if loop.kept and loop.status != "CANCELLED" else None
+    # The final can be run only once, so a search that may go on does not spend it.
+    is_over = is_past_the_loop or not loop.was_cut_short()
+    final = user.confirm(loop) if loop.kept and is_over else None
     verdict = f"{final.verdict}, self-reported" if final else None
     return Optimized(
         **asdict(loop), study=str(root), verdict=verdict, final=final, notes=tuple(notes)
