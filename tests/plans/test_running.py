@@ -56,6 +56,7 @@ CLOSE = step("close", command="investigate.close")
         ([step("a", command="lit.serch")], "lit.search"),
         ([step("a", command="gate.approve", gate="design")], "cannot be a step"),
         ([step("a", command="console.act")], "cannot be a step"),
+        ([step("a", command="executor.set")], "cannot be a step"),
         ([step("a", command="run")], "cannot be a step"),
         ([step("a", command="attempt.run", commit="x", detach=True)], "`nodes[0].args.detach`"),
         ([step("a", command="attempt.run", commit="x", seed="one")], "`nodes[0].args.seed`"),

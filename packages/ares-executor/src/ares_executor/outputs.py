@@ -20,7 +20,7 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
     """The file appears whole or not at all, and replaces other content only when told to."""
     if path.name in (LEDGER, HEAD) or (path.exists() and not path.is_file()):
         raise Invalid("out", f"must not be {path}", "Name a file of your own.")
-    _require_outside_record(path)
+    require_outside_record(path)
     if not path.parent.is_dir():
         raise Invalid("out", f"lies in {path.parent}, which is not a folder", "Create it first.")
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
@@ -38,7 +38,7 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def _require_outside_record(path: Path) -> None:
+def require_outside_record(path: Path) -> None:
     """A file in task/ would reopen the design, and go out with the next bundle."""
     path = path.resolve()
     for root in (folder for folder in path.parents if (folder / HEAD).is_file()):

@@ -11,7 +11,7 @@ from ares_core.clients.registration import Outcome, Receipt, registered, unregis
 from ares_core.clients.settings import Unusable
 from ares_executor.clients.files import read_own, write_own
 from ares_executor.clients.known import Client
-from ares_executor.folder.files import locked
+from ares_executor.folder.files import taking_turns
 from ares_executor.home import research_home
 
 
@@ -28,9 +28,7 @@ class ClientSetup:
         return self._plan()[0]
 
     def perform(self) -> Action:
-        self._lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock.touch()
-        with locked(self._lock):
+        with taking_turns(self._lock):
             action, outcome = self._plan()
             if outcome is None:
                 return action

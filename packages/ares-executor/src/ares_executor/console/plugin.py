@@ -18,7 +18,7 @@ from ares_core.clients.settings import Unusable
 from ares_core.console import views
 from ares_core.records import Record
 from ares_executor.clients.files import read_own, write_own
-from ares_executor.folder.files import locked
+from ares_executor.folder.files import taking_turns
 from ares_executor.home import research_home
 
 Writes = dict[Path, str | None]
@@ -49,9 +49,7 @@ class PluginSetup:
         return self._plan()[0]
 
     def perform(self) -> Action:
-        self._lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock.touch()
-        with locked(self._lock):
+        with taking_turns(self._lock):
             action, writes = self._plan()
             for path, text in writes.items():
                 write_own(path, text)

@@ -10,7 +10,7 @@ from ares_core.console.registry import damaged, read_registry, with_study, witho
 from ares_core.inputs.fields import checked
 from ares_core.study.state import study_info
 from ares_executor.clients.files import read_own, write_own
-from ares_executor.folder.files import locked
+from ares_executor.folder.files import taking_turns
 from ares_executor.home import research_home
 from ares_executor.session import Caller
 from ares_executor.study import Study
@@ -51,9 +51,7 @@ def _edit(change: Callable[[Registry], Registry]) -> Registry:
         return registry
     # agent-research takes the mere presence of studies.json.lock for a held lock.
     lock = registry_path().with_name("studies.lock")
-    lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock.touch(mode=0o600)
-    with locked(lock):
+    with taking_turns(lock):
         registry = change(_read())
         write_own(registry_path(), pretty(registry).decode())
     return registry

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 PRIVATE = ".ares"
@@ -65,3 +65,10 @@ def locked(path: Path) -> Iterator[None]:
     with path.open("r+b" if writable else "rb") as file:
         portalocker.lock(file, portalocker.LOCK_EX if writable else portalocker.LOCK_SH)
         yield
+
+
+def taking_turns(lock: Path) -> AbstractContextManager[None]:
+    """`locked`, on a file that exists only to be locked."""
+    lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock.touch(mode=0o600)
+    return locked(lock)

@@ -20,7 +20,7 @@ from ares_core.memory.state import Skill, Skills
 from ares_core.memory.views import Archive, Lessons, Pending
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
-from ares_executor.folder.files import PRIVATE, locked
+from ares_executor.folder.files import PRIVATE, taking_turns
 from ares_executor.memory.amem import Amem
 from ares_executor.memory.builtin import BuiltinMemory
 from ares_executor.memory.contract import Memory
@@ -46,9 +46,7 @@ def archive(session: Session, command: ArchiveStudy) -> Archive:
         return preview
     # A lock of its own keeps two confirmations from writing a note twice, and holds up no others.
     lock = session.root / PRIVATE / "archive.lock"
-    lock.parent.mkdir(exist_ok=True)
-    lock.touch()
-    with locked(lock):
+    with taking_turns(lock):
         session.refresh()
         preview = _preview(session, memory, command.confirm)
         written = _export(session, memory, preview.notes[:BATCH], preview.fingerprint)

@@ -16,7 +16,8 @@ from ares_executor.catalog.declarations import Operation
 from ares_executor.catalog.usage import Parameter, parameters_of
 
 # A plan must not decide its own gates, or steer itself. `console act` could approve a gate.
-_ABOVE_PLANS = ("gate", "autonomy", "plan", "task", "console")
+# Nor may a plan, which can come from a stranger, switch off the sandbox or choose the signing key.
+_ABOVE_PLANS = ("gate", "autonomy", "plan", "task", "console", "executor set", "key")
 
 
 @cache
@@ -25,7 +26,7 @@ def step_operations() -> dict[str, Operation]:
     return {
         name.replace(" ", "."): operation
         for name, operation in catalog.operations().items()
-        if operation.tool_name and name.split()[0] not in _ABOVE_PLANS
+        if operation.tool_name and not {name, name.split()[0]} & set(_ABOVE_PLANS)
         if operation.needs_study or not operation.writes
     }
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ares_core.canonical import sha256
-from ares_executor.folder.files import locked, write_whole
+from ares_executor.folder.files import taking_turns, write_whole
 
 _FRESH_SECONDS = 3600
 _LONGEST_QUEUE_SECONDS = 120
@@ -42,9 +42,7 @@ class Cache:
         """Book the next request to a service, and return the seconds until it may start."""
         path = self._turns / sha256(pool)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-            with locked(path):
+            with taking_turns(path):
                 with suppress(ValueError):
                     self._next_turn[pool] = float(path.read_text())
                 wait = self._book(pool, interval)

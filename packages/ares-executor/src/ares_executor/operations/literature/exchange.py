@@ -16,6 +16,7 @@ from ares_executor.folder.files import PRIVATE, read_if_present, write_whole
 from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.store import files_of
 from ares_executor.operations.literature.gates import admitted, commit_in_scope
+from ares_executor.outputs import require_outside_record
 from ares_executor.session import Session
 
 _MAX_DRAFT_BYTES = 64 * 2**20
@@ -76,6 +77,7 @@ def export_library(session: Session, command: commands.ExportLibrary) -> views.E
     format, out = exporting.format_of(command), command.out.expanduser().resolve()
     candidates, kept = exporting.chosen(session.state, command), []
     _require_not_ares_own(session, out)
+    require_outside_record(out)
     if format == "markdown":
         for name, note in exporting.export_notes(session.state, candidates):
             found = read_if_present(out / name)
