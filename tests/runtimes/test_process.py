@@ -126,3 +126,22 @@ def test_a_cancel_without_a_reason_is_said_once(lab):
 
     assert "cancelled" in said.stdout
     assert "(cancelled)" not in said.stdout + said.stderr
+
+
+@pytest.mark.parametrize("prefix", ["", ".local"])
+def test_a_python_installed_among_the_users_files_does_not_show_them(data_folder, tmp_path, prefix):
+    need_sandbox()
+    install = Path.home() / prefix
+    for name in ("bin/python3", "lib/python3.12/os.py", "share/token"):
+        (install / name).parent.mkdir(parents=True, exist_ok=True)
+        (install / name).write_text("7")
+    Path.home().chmod(0o755)
+    (data_folder / "bin").mkdir()
+    (data_folder / "bin/python").symlink_to(install / "bin/python3")
+    (data_folder / "pyvenv.cfg").touch()
+    lab = Lab(tmp_path).designed(executor={"runtime": "process", "environment": data_folder})
+
+    wanted = f"{data_folder}/bin/python {install}/lib/python3.12/os.py {install}/share/token"
+    record = lab.run_script(f'cat {wanted} > "$ARES_OUT/answer" || true')
+
+    assert record.metrics[0].value == 77

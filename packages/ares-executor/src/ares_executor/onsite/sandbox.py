@@ -43,12 +43,20 @@ def with_base_installs(folders: list[str]) -> list[str]:
                 is_install = glob.glob(
                     os.path.join(glob.escape(prefix), "lib", "python3*", "os.py")
                 )
-                found.append(prefix if is_install else program)
+                found += _parts_to_show(prefix, program) if is_install else [program]
     system = tuple(f"{folder}/" for folder in _SYSTEM)
     extra = [
         each for each in found[len(folders) :] if not f"{each}/".startswith(system) and each != "/"
     ]
     return list(dict.fromkeys(folders + extra))
+
+
+def _parts_to_show(prefix: str, program: str) -> list[str]:
+    """A Python that was built with `--prefix=$HOME` or `~/.local` lies among the user's secrets."""
+    is_shared = any(holds(prefix, os.path.expanduser(each)) for each in ("~", "~/.local"))
+    if prefix == "/" or not is_shared:
+        return [prefix]
+    return [program, os.path.join(prefix, "lib")]
 
 
 def variables(spec: dict[str, Any], scratch: str) -> dict[str, str]:
