@@ -105,3 +105,11 @@ def test_the_repository_inside_a_study_is_found_without_being_named(lab, monkeyp
     monkeypatch.chdir(lab.root)
 
     assert lab.send(RunAttempts(commit="main")).commit == commit
+
+
+def test_a_study_at_the_top_of_another_checkout_is_left_out(lab):
+    shutil.copytree(lab.root, lab.repo, dirs_exist_ok=True)
+
+    record = lab.run_script('find . -name evaluate.sh | wc -l > "$ARES_OUT/answer"')
+
+    assert record.metrics[0].value == 0

@@ -209,12 +209,9 @@ def _lfs_objects(commit: Commit, digests: dict[str, str]) -> dict[str, Path]:
 
 def _without_studies(files: list[TreeFile], commit: Commit, root: Path) -> list[TreeFile]:
     """A study that is committed beside the code would show the candidate its evaluator."""
-    studies = {
-        file.path.removesuffix("ledger.head")
-        for file in files
-        if file.path.endswith("/ledger.head")
-    }
-    private = (*studies, *_study_paths(commit.repo, root))
+    heads = (commit.repo / file.path for file in files if f"/{file.path}".endswith("/ledger.head"))
+    studies = {root, *(head.parent for head in heads)}
+    private = tuple(path for study in studies for path in _study_paths(commit.repo, study))
     return [file for file in files if not file.path.startswith(private)]
 
 
