@@ -1,3 +1,4 @@
+import asyncio
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from ares_core import Refusal
 from ares_core.attempts.commands import ShowLogs
 from ares_core.design.commands import CheckExecutor, SetExecutor
 from ares_executor.folder.files import RERUNS
+from ares_executor.machines import ExecutorError, LocalMachine
 from ares_executor.onsite.files import remove_tree
 from ares_executor.runtimes.pool import Runtimes
 from support.desk import EXECUTOR
@@ -145,3 +147,8 @@ def test_a_python_installed_among_the_users_files_does_not_show_them(data_folder
     record = lab.run_script(f'cat {wanted} > "$ARES_OUT/answer" || true')
 
     assert record.metrics[0].value == 77
+
+
+def test_a_surprise_on_this_machine_is_an_executor_error():
+    with pytest.raises(ExecutorError, match="ValueError"):
+        asyncio.run(LocalMachine().call(int, "a damaged file"))

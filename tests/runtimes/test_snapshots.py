@@ -113,3 +113,12 @@ def test_a_study_at_the_top_of_another_checkout_is_left_out(lab):
     record = lab.run_script('find . -name evaluate.sh | wc -l > "$ARES_OUT/answer"')
 
     assert record.metrics[0].value == 0
+
+
+def test_a_commit_that_nests_too_deeply_is_refused(lab):
+    deep = lab.repo / ("a/" * 65)
+    deep.mkdir(parents=True)
+    (deep / "file").touch()
+
+    with pytest.raises(Refusal, match="over 64 folders deep"):
+        lab.run_script("")

@@ -8,7 +8,7 @@ from typing import ParamSpec, Protocol, TypeVar
 from ares_core.design.executor import Executor
 from ares_core.refusal import Refusal
 from ares_executor.loops import in_background
-from ares_executor.onsite.errors import OnsiteError, explained
+from ares_executor.onsite.errors import explained
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -45,8 +45,8 @@ class LocalMachine:
     ) -> T:
         try:
             return await in_background(lambda: function(*args, **kwargs))
-        except (OnsiteError, OSError) as error:
-            raise ExecutorError(*explained(error).args) from None
+        except Exception as error:  # One attempt's trouble must not end the supervisor of all.
+            raise ExecutorError(*explained(error).args) from error
 
     async def send(self, files: Mapping[str, Path]) -> None:
         await self.call(lambda: [shutil.copyfile(local, there) for there, local in files.items()])

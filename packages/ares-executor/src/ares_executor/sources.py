@@ -14,7 +14,7 @@ from ares_core.refusal import Refusal, listing
 from ares_core.trees import TreeFile
 from ares_executor import git
 from ares_executor.git import Commit
-from ares_executor.onsite.evidence import hash_file
+from ares_executor.onsite.evidence import MAX_OUTPUT_DEPTH, hash_file
 from ares_executor.session import Session
 
 MAX_SNAPSHOT_FILES = 200_000
@@ -148,6 +148,8 @@ def _take(session: Session, commit: Commit) -> SnapshotStored:
     for path, kind, content in _contents(commit):
         if path.encode(errors="replace").decode() != path:
             raise _refusal(commit, f"has the file {path!a}, whose name is not UTF-8", "Rename it.")
+        if path.count("/") > MAX_OUTPUT_DEPTH:
+            raise _refusal(commit, f"nests over {MAX_OUTPUT_DEPTH} folders deep", "Flatten it.")
         blobs = session.blobs
         digest = blobs.stage(content) if isinstance(content, bytes) else blobs.stage_stream(content)
         files.append(TreeFile(path=path, sha256=digest, kind=kind))

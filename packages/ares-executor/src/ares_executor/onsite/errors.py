@@ -14,9 +14,11 @@ class OnsiteError(Exception):
         self.hint = hint
 
 
-def explained(error: OnsiteError | OSError) -> OnsiteError:
+def explained(error: Exception) -> OnsiteError:
     if isinstance(error, OnsiteError):
         return error
+    if not isinstance(error, OSError):
+        return OnsiteError(f"ares failed on the executor: {error!r}.", "Please report this.")
     if error.errno in FULL_DISK:
         return OnsiteError(
             f"The executor's disk is full: {error.strerror}.",

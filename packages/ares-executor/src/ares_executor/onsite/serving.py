@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from .errors import OnsiteError, explained
+from .errors import explained
 
 
 def serve(announce: Callable[[], None]) -> None:
@@ -35,7 +35,5 @@ def _outcome(call: dict[str, Any]) -> dict[str, Any]:
     try:
         function = getattr(import_module(f".{call['module']}", __package__), call["function"])
         return {"value": function(*call["args"], **call["kwargs"])}
-    except (OnsiteError, OSError) as error:
-        return {"error": explained(error).args}
     except Exception as error:  # noqa: BLE001 - the caller would otherwise wait for ever
-        return {"error": [f"ares failed on the executor: {error!r}.", "Please report this."]}
+        return {"error": explained(error).args}
