@@ -152,3 +152,33 @@ def test_a_python_installed_among_the_users_files_does_not_show_them(data_folder
 def test_a_surprise_on_this_machine_is_an_executor_error():
     with pytest.raises(ExecutorError, match="ValueError"):
         asyncio.run(LocalMachine().call(int, "a damaged file"))
+
+
+@pytest.mark.parametrize("emptied", ["*.signature", "blobs/*"])
+def test_files_that_a_power_cut_left_empty_are_sent_again(lab, emptied):
+    (lab.repo / "program").write_text('#!/bin/sh\necho 5 > "$ARES_OUT/answer"')
+    (lab.repo / "program").chmod(0o755)
+    commit = lab.commit("./program")
+    lab.run(commit, seed=1)
+    for path in lab.workdir.glob(f"*/trees/{emptied}"):
+        before = path.stat()
+        path.chmod(0o644)
+        path.write_bytes(b"")
+        path.chmod(before.st_mode)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert [each.value for each in lab.run(commit, seed=2).metrics] == [5]
+
+
+def test_an_upload_that_keeps_failing_leaves_no_drafts(lab, monkeypatch):
+    failures, send = iter([True, True]), LocalMachine.send
+
+    async def cut_short(machine, files):
+        await send(machine, files)
+        if next(failures, False):
+            raise ExecutorError("The connection was lost.", "Wait.")
+
+    monkeypatch.setattr(LocalMachine, "send", cut_short)
+
+    assert lab.run_script(answering(1)).status == "succeeded"
+    assert list(lab.workdir.rglob("*.tmp")) == []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from contextlib import suppress
 
 from .errors import OnsiteError
 from .evidence import hash_file, signature
@@ -14,12 +15,14 @@ _UNTOUCHED = 946_684_800
 
 
 def is_intact(tree: str) -> bool:
-    return os.path.isdir(tree) and read_json(f"{tree}.signature") == signature(tree)
+    with suppress(ValueError):  # A power cut can leave the signature empty.
+        return os.path.isdir(tree) and read_json(f"{tree}.signature") == signature(tree)
+    return False
 
 
-def missing_blobs(store: str, digests: list[str]) -> list[str]:
+def missing_blobs(store: str, sizes: dict[str, int]) -> list[str]:
     make_folder(store)
-    return [digest for digest in digests if not _is_untouched(os.path.join(store, digest))]
+    return [each for each, size in sizes.items() if not _is_untouched(f"{store}/{each}", size)]
 
 
 def accept_blobs(store: str, arrivals: dict[str, str]) -> None:
@@ -61,7 +64,7 @@ def _place(blob: str, path: str) -> None:
 
 def _as_program(blob: str) -> str:
     program = f"{blob}.x"
-    if not _is_untouched(program):
+    if not _is_untouched(program, os.path.getsize(blob)):
         _settle(shutil.copyfile(blob, draft_of(program)), program, 0o555)
     return program
 
@@ -72,5 +75,9 @@ def _settle(draft: str, path: str, mode: int) -> None:
     os.replace(draft, path)
 
 
-def _is_untouched(path: str) -> bool:
-    return os.path.exists(path) and os.stat(path).st_mtime == _UNTOUCHED
+def _is_untouched(path: str, size: int) -> bool:
+    """A power cut can keep a file's time and lose its content."""
+    with suppress(FileNotFoundError):
+        info = os.stat(path)
+        return (info.st_mtime, info.st_size) == (_UNTOUCHED, size)
+    return False

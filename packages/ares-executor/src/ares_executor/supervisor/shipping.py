@@ -18,6 +18,8 @@ class Shipper:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
         self._turns: defaultdict[Machine, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # The same for every try, so that uploads which fail do not pile up and fill the disk.
+        self._draft_suffix = draft_of("")
 
     async def ship(
         self, machine: Machine, tree: str, list_files: Callable[[], Sequence[TreeFile]]
@@ -28,9 +30,9 @@ class Shipper:
             if await machine.call(trees.is_intact, tree):
                 return
             files, store = list_files(), posixpath.join(posixpath.dirname(tree), "blobs")
-            digests = sorted({file.sha256 for file in files})
-            missing = await machine.call(trees.missing_blobs, store, digests)
-            arrivals = {digest: draft_of(f"{store}/{digest}") for digest in missing}
+            sizes = {file.sha256: self._blobs.path(file.sha256).stat().st_size for file in files}
+            missing = await machine.call(trees.missing_blobs, store, sizes)
+            arrivals = {digest: f"{store}/{digest}{self._draft_suffix}" for digest in missing}
             await machine.send({path: self._blobs.path(each) for each, path in arrivals.items()})
             await machine.call(trees.accept_blobs, store, arrivals)
             await machine.call(trees.build, store, tree, [msgspec.to_builtins(f) for f in files])
