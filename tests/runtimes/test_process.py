@@ -182,3 +182,12 @@ def test_an_upload_that_keeps_failing_leaves_no_drafts(lab, monkeypatch):
 
     assert lab.run_script(answering(1)).status == "succeeded"
     assert list(lab.workdir.rglob("*.tmp")) == []
+
+
+def test_files_in_shared_memory_count_against_the_limit(tmp_path):
+    need_sandbox()
+    lab = Lab(tmp_path).designed(limits=LIMITS | {"memoryMb": 32, "wallSeconds": 10})
+
+    record = lab.run_script("head -c 48000000 /dev/zero > /dev/shm/cache; sleep 20")
+
+    assert record.reason == "out-of-memory"

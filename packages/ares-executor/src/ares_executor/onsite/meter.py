@@ -56,7 +56,18 @@ class Meter:
             memory_mb = sum(map(_proportional_kb, tree)) / 1024
             self.peak_mb = max(self.peak_mb, memory_mb)
             self._next_sample += 20 * (time.monotonic() - now)
+        memory_mb = max(memory_mb, _shared_files_mb(tree[0]) if tree else 0)
         return "out-of-memory" if memory_mb > self._limits["memoryMb"] else None
+
+
+def _shared_files_mb(pid: int) -> float:
+    """Files in a sandbox's own /dev/shm take memory, though no process need have them mapped."""
+    own = f"/proc/{pid}/root/dev/shm"
+    with suppress(OSError):
+        if os.stat(own).st_dev != os.stat("/dev/shm").st_dev:
+            disk = os.statvfs(own)
+            return (disk.f_blocks - disk.f_bfree) * disk.f_frsize / 2**20
+    return 0
 
 
 def _proportional_kb(pid: int) -> int:
