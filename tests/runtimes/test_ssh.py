@@ -14,7 +14,7 @@ from ares_executor.onsite.meter import descendants
 from ares_executor.ssh.machine import SshMachine
 from support.lab import answering, eventually, files_in
 from support.processes import kill, pids_with, wardens_of
-from support.servers import new_key, running, started_sshd
+from support.servers import ACCOUNT, new_key, running, started_sshd
 from support.stages import Held
 
 
@@ -191,3 +191,11 @@ def test_a_forwarded_socket_is_private_and_works_again_after_a_dropped_connectio
     with started_sshd() as server:
         server.introduce("root")
         assert asyncio.run(greetings(server)) == (b"hello", b"hello")
+
+
+@pytest.mark.parametrize("match", [f"user {ACCOUNT}", "final"])
+def test_a_match_block_cannot_turn_the_check_of_host_keys_off(sshd, match):
+    sshd.introduce(user="someone", more=f"Match {match}\nUserKnownHostsFile none")
+
+    with pytest.raises(Refusal, match="its key cannot be checked"):
+        asyncio.run(SshMachine(f"{ACCOUNT}@box").call(host.stage_user))

@@ -12,7 +12,7 @@ _MOST_HOPS = 10
 async def connect(host: str) -> asyncssh.SSHClientConnection:
     try:
         user, _, alias = host.rpartition("@")
-        _require_known_hosts(alias)
+        _require_known_hosts(user, alias)
         return await asyncssh.connect(
             alias,
             username=user or (),
@@ -42,11 +42,11 @@ def unreachable(host: str, cause: object) -> ExecutorError:
     return ExecutorError(f"{host} cannot be reached: {said}.", f"Check that `ssh {host}` works.")
 
 
-def _require_known_hosts(alias: str) -> None:
+def _require_known_hosts(user: str, alias: str) -> None:
     """asyncssh takes `UserKnownHostsFile none` to mean that any key will do."""
-    hops = [alias]
-    for hop in hops:
-        options = asyncssh.SSHClientConnectionOptions(host=hop, config=(), client_keys=None)
+    hops = [(user, alias)]
+    for login, hop in hops:
+        options = _configured(login, hop)
         if options.known_hosts is None:
             raise ExecutorError(
                 f"Your SSH config sets `UserKnownHostsFile none` for {hop}, so its key cannot be "
@@ -54,6 +54,22 @@ def _require_known_hosts(alias: str) -> None:
                 "Remove that line, or name a file that holds the key.",
             )
         if isinstance(options.tunnel, str) and len(hops) < _MOST_HOPS:
-            hops += (
-                each.rpartition("@")[2].partition(":")[0] for each in options.tunnel.split(",")
-            )
+            jumps = (each.strip().rpartition("@") for each in options.tunnel.split(","))
+            hops += ((name, place.partition(":")[0]) for name, _, place in jumps)
+
+
+def _configured(user: str, host: str) -> asyncssh.SSHClientConnectionOptions:
+    """The SSH config as `asyncssh.connect` reads it, with its `Match user` and `Match final`."""
+    options = asyncssh.SSHClientConnectionOptions(
+        host=host, username=user or (), config=(), client_keys=None
+    )
+    canonical = bool(options.canonicalize_hostname)
+    if canonical or options.config.has_match_final():
+        options.update(
+            last_config=options.config,
+            host=options.host,
+            reload=True,
+            canonical=canonical,
+            final=True,
+        )
+    return options
