@@ -8,6 +8,7 @@ import pytest
 from ares_core import Refusal
 from ares_core.attempts.commands import CancelAttempt, WaitForAttempts
 from ares_core.attempts.state import Attempts
+from ares_core.canonical import sha256
 from ares_core.design.executor import Slurm
 from ares_core.design.protocol import Limits
 from ares_executor.onsite import slurm as onsite
@@ -174,3 +175,16 @@ def test_the_cause_comes_from_the_queue_the_log_or_the_accounts(
         assert standing == "due"
     else:
         assert json.loads((tmp_path / "ending.json").read_text())["fault"]["reason"] == reason
+
+
+def test_a_stage_that_was_submitted_since_the_last_look_gets_no_second_job(lab_on, slurm, paused):
+    lab = lab_on("local-slurm")
+    queued = lab.run_script(answering(1), detach=True)
+    (noted,) = eventually(lambda: list(lab.workdir.rglob("jobs.json")))
+    (job,), spec = slurm.jobs("pending"), json.loads(noted.with_name("spec.json").read_text())
+    name = f"ares-{sha256(queued.paths.attempt)[:8]}-{queued.id}-candidate"
+
+    onsite.submit(str(noted.parent), spec, name, [])
+
+    assert slurm.jobs("pending") == [job]
+    lab.send(CancelAttempt(id=queued.id))

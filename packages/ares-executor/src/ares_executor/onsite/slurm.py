@@ -93,6 +93,10 @@ def submit(control: str, spec: dict[str, Any], name: str, options: list[str]) ->
     """Call this only when `poll` says that the stage is due."""
     make_folder(control)
     submissions, lives = _submissions(control), Lives(control).count
+    # A call that was cut off may have submitted it since. Until it has noted that, both jobs get
+    # the same number, and only one of them runs.
+    if submissions and poll({control: name}, spec["environment"])[control] != "due":
+        return
     if is_new(control):
         stages.prepare(spec)
         write_json(os.path.join(control, "spec.json"), spec, durable=True)
