@@ -11,6 +11,7 @@ from ares_core.attempts.commands import ShowLogs
 from ares_core.design.commands import CheckExecutor, SetExecutor
 from ares_executor.folder.files import RERUNS
 from ares_executor.machines import ExecutorError, LocalMachine
+from ares_executor.onsite import stages
 from ares_executor.onsite.files import remove_tree
 from ares_executor.runtimes.pool import Runtimes
 from support.desk import EXECUTOR
@@ -191,3 +192,12 @@ def test_files_in_shared_memory_count_against_the_limit(tmp_path):
     record = lab.run_script("head -c 48000000 /dev/zero > /dev/shm/cache; sleep 20")
 
     assert record.reason == "out-of-memory"
+
+
+def test_a_warden_that_cannot_open_its_log_does_not_hold_up_the_launch(tmp_path):
+    stages.launch(str(tmp_path / "first"), {"container": None})
+    (tmp_path / "second/warden.log").mkdir(parents=True)
+
+    stages.launch(str(tmp_path / "second"), {"container": None})
+
+    assert stages.wait(str(tmp_path / "second")) == "new"

@@ -71,11 +71,12 @@ def main() -> None:
 
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # Before anything that can fail: the nursery keeps the line open, so silence would never end.
+    line.send(b"!")
+    line.detach()
     log = os.open(
         os.path.join(control, b"warden.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644
     )
-    line.send(b"!")
-    line.detach()
     for source, descriptor in ((os.open(os.devnull, os.O_RDONLY), 0), (log, 1), (log, 2)):
         os.dup2(source, descriptor)
     warden.main(os.fsdecode(control))
