@@ -145,9 +145,11 @@ def test_a_python_installed_among_the_users_files_does_not_show_them(data_folder
     lab = Lab(tmp_path).designed(executor={"runtime": "process", "environment": data_folder})
 
     wanted = f"{data_folder}/bin/python {install}/lib/python3.12/os.py {install}/share/token"
-    record = lab.run_script(f'cat {wanted} > "$ARES_OUT/answer" || true')
+    commit = lab.commit(f'cat {wanted} > "$ARES_OUT/answer" || true')
+    # In a process of its own: the wardens of this one have an earlier test's home folder.
+    lab.ares("attempt", "run", "--repo", lab.repo, "--commit", commit)
 
-    assert record.metrics[0].value == 77
+    assert lab.settled().attempts[0].metrics["score"] == 77
 
 
 def test_a_surprise_on_this_machine_is_an_executor_error():
