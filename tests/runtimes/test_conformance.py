@@ -113,6 +113,7 @@ def test_a_killed_warden_never_leaves_an_attempt_running_for_ever(any_lab):
 
     engine_remembers = held.queued.executor.runtime == "docker"
     assert held.let_go().status == ("succeeded" if engine_remembers else "unknown")
+    assert held.lab.settled().attempts[0].seconds > 0
 
 
 @on_each_runtime

@@ -1,5 +1,7 @@
 """The compact table of attempts. A full record is folded from the attempt's own events."""
 
+import math
+from datetime import datetime
 from functools import lru_cache
 
 import msgspec
@@ -157,17 +159,31 @@ class Attempts(Projection):
     def _end(self, row: Row, event: AttemptEnded, entry: Entry) -> None:
         if event.receipt:
             self._charge(row, event.receipt)
-        elif row.stage == "candidate" and event.status != "unknown":
+        elif event.status == "unknown" and row.status == "running":
+            self._spend(row, self._longest_possible(row, entry.at))
+        elif row.stage == "candidate":
             row.launched = False
         del (self.running if row.status == "running" else self.queued)[row.id]
         row.status, row.reason, row.ended_at = event.status, event.reason, entry.at
         row.metrics = event.metrics or None
 
     def _charge(self, row: Row, receipt: Receipt) -> None:
-        row.seconds += receipt.seconds
         row.output_count += len(receipt.outputs)
-        self.wall_seconds += receipt.seconds
-        self.gpu_seconds += receipt.seconds * len(self.running[row.id].gpus)
+        self._spend(row, receipt.seconds)
+
+    def _spend(self, row: Row, seconds: float) -> None:
+        row.seconds += seconds
+        self.wall_seconds += seconds
+        self.gpu_seconds += seconds * len(self.running[row.id].gpus)
+
+    def _longest_possible(self, row: Row, ended_at: str) -> float:
+        """A stage that left no receipt is charged all the time that it could have used."""
+        if not (row.started_at and ended_at):  # Events that are only being tried out have no time.
+            return 0.0
+        elapsed = datetime.fromisoformat(ended_at) - datetime.fromisoformat(row.started_at)
+        allowed = min(elapsed.total_seconds(), self.running[row.id].allowance or math.inf)
+        limit = self.conditions[row.conditions].protocol.limits.wall_seconds
+        return max(0.0, min(allowed - row.seconds, limit))
 
     def run(self, name: str) -> Run:
         """The run of that name, which is empty if it has no attempts."""

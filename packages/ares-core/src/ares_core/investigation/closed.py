@@ -39,6 +39,11 @@ class Closed(Generic[R]):
     def result(self) -> R:
         return self._read()
 
+    def _repr_html_(self) -> str:
+        from ares_core.console.display import html_of
+
+        return html_of({"current": self.current, "result": self.result})
+
 
 def require_settled(state: State, run: str) -> None:
     if unfinished := state[Attempts].run(run).unfinished:

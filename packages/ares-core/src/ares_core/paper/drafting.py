@@ -271,8 +271,8 @@ class _Draft:
             sentences.append(f"The candidate <{ref}.label> {outcome}.")
         sentences.append(
             f"Of the investigation's {self._count('investigate.totals.attempts', 'attempt')}, "
-            "<investigate.totals.failed> failed, and the number excluded from the comparison "
-            "was <investigate.totals.excluded>."
+            "<investigate.totals.succeeded> gave a score, and the number excluded from the "
+            "comparison was <investigate.totals.excluded>."
         )
         yield " ".join(sentences)
 

@@ -7,6 +7,7 @@ process that asks for wardens, and the wardens outlive both.
 from __future__ import annotations
 
 import array
+import atexit
 import os
 import signal
 import socket
@@ -43,6 +44,7 @@ def start_warden(control: str, lock: int) -> None:
 
 def _open(control: str) -> socket.socket:
     ours, theirs = socket.socketpair()
+    atexit.register(ours.close)
     with theirs, open(os.path.join(control, "warden.log"), "ab") as log:
         process = subprocess.Popen(
             python_command("nursery"),
