@@ -17,7 +17,7 @@ from ares_core.investigation.views import Candidate
 from ares_core.ledger.state import State
 from ares_core.refusal import Refusal, listing
 from ares_core.statistics.samples import mean
-from ares_core.statistics.ttests import confidence, paired
+from ares_core.statistics.ttests import advantage, confidence, paired
 
 _SHORTEST_PREFIX = 4
 
@@ -84,8 +84,7 @@ def side_by_side(state: State, command: CompareCandidates) -> SideBySide:
     shared = sorted(ours.keys() & theirs.keys())
     values = [[side[seed].value for seed in shared] for side in (ours, theirs)]
     gain = paired(values[0], values[1], rule.metric.direction) if shared else None
-    sign = 1 if rule.metric.direction == "max" else -1
-    gains = {seed: sign * (ours[seed].value - theirs[seed].value) for seed in shared}
+    gains = {n: advantage(ours[n].value, theirs[n].value, rule.metric.direction) for n in shared}
     candidate, against = (
         Side(commit=commit, label=counted.of(commit).label, mean=mean(own) if own else None)
         for commit, own in zip(commits, values, strict=True)

@@ -92,7 +92,7 @@ async function open({ home }) {
       ...targets.map((each) => ["target", each]),
       ["reason", input.reason || undefined],
       ["pr", input.pr || undefined],
-      ["as", meta?.identity],
+      ["as", meta?.identity || undefined],
       ["confirm", input.confirmed ? (input.fingerprint ?? "") : undefined],
     ].flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
     const { path } = named(await studies(0), studyId);
