@@ -30,6 +30,15 @@ def test_a_declared_virtualenv_works_with_the_python_it_was_made_from(tmp_path):
     assert record.metrics[0].value == 42
 
 
+def test_a_virtualenv_works_when_its_links_lead_to_one_another(tmp_path):
+    need_sandbox()
+    maker = os.path.realpath(sys.executable)
+    subprocess.run([maker, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    lab = Lab(tmp_path).designed(executor={"runtime": "process", "environment": tmp_path / "venv"})
+
+    assert lab.run_script('python -c "print(42)" > "$ARES_OUT/answer"').metrics[0].value == 42
+
+
 def test_an_environment_under_tmp_is_found(tmp_path, data_folder):
     (data_folder / "bin").mkdir()
     (data_folder / "bin/my-sh").symlink_to("/bin/sh")

@@ -44,9 +44,12 @@ def with_base_installs(folders: list[str]) -> list[str]:
                     os.path.join(glob.escape(prefix), "lib", "python3*", "os.py")
                 )
                 found += _parts_to_show(prefix, program) if is_install else [program]
-    system = tuple(f"{folder}/" for folder in _SYSTEM)
+    # What a shown folder already holds needs no mount, and a link there cannot take one.
+    shown = tuple(f"{folder}/" for folder in (*_SYSTEM, *found))
     extra = [
-        each for each in found[len(folders) :] if not f"{each}/".startswith(system) and each != "/"
+        each
+        for each in found[len(folders) :]
+        if not each.startswith(shown) and each not in ("/", *_SYSTEM)
     ]
     return list(dict.fromkeys(folders + extra))
 
