@@ -15,6 +15,8 @@ from ares_core.ideas.commands import AddIdea, NewIdea
 from ares_core.investigation.commands import CloseInvestigation, ShowInvestigation
 from ares_core.investigation.noise import MeasureNoise
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.literature.commands import ImportLibrary, SetScope
+from ares_core.literature.documents import Scope
 from ares_core.phases.commands import RunAblations, RunFinal, RunInvestigation
 from ares_core.study.status import ShowStatus
 from support.desk import refusal
@@ -66,6 +68,7 @@ def test_pasting_what_status_says_takes_a_study_to_its_paper(lab, monkeypatch):
         "paper draft",
         "paper build",
     ]
+    assert "Every seed gave the same difference" in outputs["final close"]
     assert "optimistic" in outputs["investigate close"]
     assert "-3.5" in outputs["ablate close"]
     for text in (outputs["final close"], lab.ares("status").stdout, lab.ares("log").stdout):
@@ -76,6 +79,19 @@ def test_pasting_what_status_says_takes_a_study_to_its_paper(lab, monkeypatch):
         sha256(saved)
     ]
     assert lab.send(VerifyStudy()).ok
+
+
+def test_status_has_included_papers_verified_before_the_first_draft(lab):
+    lab.commit(answering("ARES_SEED + 5"))
+    (lab.repo / "mine.bib").write_text("@book{mine, title={Looms}, author={Aerts, Jo}, year=1931}")
+    lab.send(SetScope(scope=Scope(question="What is known?")))
+    lab.approve("scope")
+    lab.send(ImportLibrary(files=lab.repo / "mine.bib", include=True))
+
+    while (step := lab.send(ShowStatus()).next).phase != "paper":
+        paste(lab, step.command)
+
+    assert step.command.startswith("ares lit verify")
 
 
 def test_a_detached_race_goes_on_each_time_it_is_asked(lab):

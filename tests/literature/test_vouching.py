@@ -20,6 +20,12 @@ def listed(survey, entry=BOOK):
     survey.verify()
 
 
+def test_a_work_that_no_registry_lists_is_named_by_its_own_key(survey):
+    survey.import_text(BOOK, include=True)
+
+    assert survey.ares("lit", "verify").stdout.split()[:2] == ["book", "unverifiable"]
+
+
 def test_a_vouched_work_is_cited_as_recorded_and_shown_to_reviewers(survey, services):
     review = Paper("A History of Weaving in the Low Countries", doi="10.1000/review")
     services.papers = [review]

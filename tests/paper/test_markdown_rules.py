@@ -47,6 +47,7 @@ def test_a_number_that_equals_a_result_is_still_bare_and_gets_its_reference(stat
     (finding,) = checked(state, f"{STATUS} by 59.50 points").findings
 
     assert (finding.code, finding.suggestions[0]) == ("bare-number", "{{n:final.delta|.2f}}")
+    assert "{{lit:59.50}}" in finding.message
 
 
 def test_digits_in_a_word_get_the_advice_to_declare_a_name(state):

@@ -8,6 +8,7 @@ import attrs
 import click
 import msgspec
 
+from ares_cli.hints import naming_study
 from ares_cli.interactive import interactive_mode
 from ares_cli.progress import ProgressLine
 from ares_cli.render import render
@@ -86,7 +87,8 @@ class OperationCommand(click.Command):
         except Refusal as refusal:
             if as_json:
                 click.echo(msgspec.json.encode(refusal.as_json()))
-            echo([f"{bad('ares:')} {refusal.message}", dim(refusal.hint)], err=True)
+            hint = naming_study(refusal.hint, folder) if folder else refusal.hint
+            echo([f"{bad('ares:')} {refusal.message}", dim(hint)], err=True)
             ctx.exit(1)
         except KeyboardInterrupt:
             echo(["ares: Interrupted. Attempts in flight go on; see `ares status`."], err=True)

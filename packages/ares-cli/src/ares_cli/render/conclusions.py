@@ -115,6 +115,8 @@ def final(answer: FinalResult) -> Iterator[str]:
         f"Pairs: {len(answer.pairs)}, failed: {answer.failures}, candidates tried: "
         f"{answer.candidates_tried}, margin: {answer.min_delta:g}, alpha: {answer.alpha or 'none'}."
     )
+    if answer.alpha and answer.status == "qualified" and not answer.tested:
+        yield dim("Every seed gave the same difference, so there was no spread to test.")
     yield dim(answer.covers)
     yield from map(warn, answer.caveats)
 
@@ -127,7 +129,8 @@ def posthoc(answer: Posthoc) -> Iterator[str]:
 
 def _metric(metric: Metric) -> str:
     better = "higher" if metric.direction == "max" else "lower"
-    return f"{metric.name} in {metric.unit}, {better} is better"
+    unit = f" in {metric.unit}" * (metric.unit != metric.name)
+    return f"{metric.name}{unit}, {better} is better"
 
 
 def _standing(row: Candidate, answer: Investigation) -> str:

@@ -106,7 +106,7 @@ def card(answer: views.CardResult) -> Iterator[str]:
 
 
 def verified(answer: views.VerifyResult) -> Iterator[str]:
-    yield from _verdicts((each.id, each) for each in answer.results)
+    yield from _verdicts((each.citekey or each.id, each) for each in answer.results)
     yield f"{answer.checked} checked: " + _counts(
         verified=answer.verified,
         retracted=answer.retracted,

@@ -82,6 +82,10 @@ def readiness(view: Readiness) -> Iterator[str]:
     if view.ready:
         yield f"{good('Ready')} for {command('ares gate approve review')}."
     yield from (f"{bad(unmet.code)}: {unmet.message}" for unmet in view.unmet)
+    if any(unmet.code == "model-families" for unmet in view.unmet):
+        yield f"{command('ares review add')} records a report. Its --help lists the fields."
+    if any(unmet.code == "blocking-findings" for unmet in view.unmet):
+        yield f"{command('ares review resolve')} closes a finding."
 
 
 def rubrics(views: list[RubricView]) -> Iterator[str]:

@@ -35,7 +35,7 @@ def checked(answer: BundleCheck) -> Iterator[str]:
 def _remarks(left_out: Sequence[LeftOut], notes: Sequence[str]) -> Iterator[str]:
     rows = list(dict.fromkeys((each.reason, each.path) for each in left_out))
     if rows:
-        yield from table(("left out", ""), rows[:_MOST_LEFT_OUT])
+        yield from table(("reason", "left out"), rows[:_MOST_LEFT_OUT])
     if len(rows) > _MOST_LEFT_OUT:
         yield dim(f"and {len(rows) - _MOST_LEFT_OUT} more, which --json lists")
     yield from (f"{warn('note')}  {note}" for note in notes)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ares_cli.render.figures import estimate, unsandboxed, verdict_line
-from ares_cli.terminal import bad, bold, command, dim, facts, state, table, warn
+from ares_cli.terminal import bad, bold, command, counted, dim, facts, state, table, warn
 from ares_core.attempts.budget import Usage
 from ares_core.study.status import InvestigationStatus, Status
 from ares_core.team.state import Waiting
@@ -12,7 +12,7 @@ def status(answer: Status) -> Iterator[str]:
     final = answer.final
     yield from facts(
         [
-            ("study", f"{answer.study} ({answer.mode}, {answer.events} events)"),
+            ("study", f"{answer.study} ({answer.mode}, {counted(answer.events, 'event')})"),
             ("phase", answer.next.phase),
             ("gates", _gates(answer) or None),
             ("papers", _papers(answer) if answer.literature.candidates else None),

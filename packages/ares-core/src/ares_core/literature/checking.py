@@ -50,9 +50,9 @@ def decide_checked(state: State, results: Mapping[str, tuple[Work, Verification]
     return [Checked(results=kept)] if kept else []
 
 
-def verdict_of(id: str, work: Work, result: Verification) -> Verdict:
-    said = explanation(work, result)
-    return Verdict(**asdict(result), id=id, outcome=outcome_of(result), explanation=said)
+def verdict_of(id: str, work: Work, result: Verification, citekey: str | None = None) -> Verdict:
+    outcome, said = outcome_of(result), explanation(work, result)
+    return Verdict(**asdict(result), id=id, outcome=outcome, explanation=said, citekey=citekey)
 
 
 def verify_result(state: State, verdicts: Sequence[Verdict], remaining: int) -> VerifyResult:

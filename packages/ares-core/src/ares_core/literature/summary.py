@@ -92,18 +92,23 @@ def flow(state: State) -> Flow:
     )
 
 
+def all_are_checked(state: State) -> bool:
+    """Whether no included paper awaits `lit verify`."""
+    tally = state[Tally]
+    return all(id in tally.checks and not tally.checks[id][2] for id in tally.included)
+
+
 def next_survey_step(state: State, gates: Sequence[GateState]) -> SurveyStep | None:
     """None once the bibliography is current, when the paper comes next."""
     tally, counts = state[Tally], literature_counts(state)
     passable = ("approved", "pending") if study_info(state).autonomy == "auto" else ("approved",)
     passed = {gate.gate for gate in gates if gate.state in passable}
-    is_checked = all(id in tally.checks and not tally.checks[id][2] for id in tally.included)
     steps = (
         (tally.scope, "scope --file scope.toml", "Say what the survey covers."),
         ("scope" in passed, "gate approve scope", "Fix the scope before searching."),
         (counts.included or counts.new, 'lit search "WORDS"', "Find papers, or use `lit import`."),
         (counts.included, "lit screen --interactive", f"Screen {counts.new} new candidates."),
-        (is_checked, "lit verify", "Check that the included papers exist."),
+        (all_are_checked(state), "lit verify", "Check that the included papers exist."),
         (counts.verified, "lit list --status included", "See why no paper was verified."),
         ("screen" in passed, "gate approve screen", "Fix the set of included papers."),
         (tally.bib_is_current, "lit bib", "Write the bibliography."),

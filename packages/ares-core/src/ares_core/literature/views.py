@@ -129,6 +129,7 @@ class Verdict(Verification, frozen=True, kw_only=True):
     id: str
     outcome: Outcome
     explanation: str
+    citekey: str | None = None
 
 
 class VerifyResult(Record, frozen=True, kw_only=True):

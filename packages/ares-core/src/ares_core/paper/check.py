@@ -127,13 +127,13 @@ class Paper:
         following = scan.text[number.end() : number.end() + 3]
         matches = [] if name else suggester.matching(number[0], following)
         suggestions = tuple(placeholder("number", each, latex=latex) for each in matches)
+        literal = placeholder("literal", number[0][:40], latex=latex)
         if name:
             declaration = placeholder("name", name, latex=latex)
             advice = f"If {name} is a name, declare it once, as {declaration}."
         elif suggestions:
-            advice = f"Did you mean {suggestions[0]}?"
+            advice = f"Did you mean {suggestions[0]}? If it was not measured, write {literal}."
         else:
-            literal = placeholder("literal", number[0][:40], latex=latex)
             advice = f"Cite it from `ares paper refs`, or write {literal} if it was not measured."
         message = f"{number[0][:40]} does not come from the ledger. {advice}"
         self._find(scan, *number.span(), "bare-number", message, suggestions=suggestions)

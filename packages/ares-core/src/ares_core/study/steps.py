@@ -16,7 +16,7 @@ from ares_core.final.state import FINAL, closed_final, frozen_stakes, is_forfeit
 from ares_core.gates.state import GateState
 from ares_core.investigation.state import Investigations, closed_investigation
 from ares_core.ledger.state import State
-from ares_core.literature.summary import next_survey_step
+from ares_core.literature.summary import all_are_checked, next_survey_step
 from ares_core.paper.state import Builds
 from ares_core.records import Record
 from ares_core.review.gate import unmet_by
@@ -108,6 +108,7 @@ def _design(state: State, around: Surroundings) -> Iterator[_Advice]:
         yield _Advice("design", f"executor set --runtime {runtime}", "Say where attempts run.")
     if design.selection is None:
         why = "Name the baseline, and say how a winner is chosen. --help lists the fields."
+        why += " Outside the baseline's repository, add --repo PATH."
         yield _Advice("design", "selection --file selection.toml", why)
     if not state[Attempts].runs or _reservable(state):
         yield from _reserve(state)
@@ -234,6 +235,8 @@ def _in_flight(state: State, phase: str, run: str) -> Iterator[_Advice]:
 
 def _paper(state: State, around: Surroundings) -> Iterator[_Advice]:
     if not around.has_manuscript:
+        if not all_are_checked(state):
+            yield _Advice("paper", "lit verify", "A draft cites only the papers that are verified.")
         yield _Advice("paper", "paper draft", "Write a first manuscript from the ledger.")
     gate, build = around.gates["review"], state[Builds].latest
     if build is None or gate.state == "none":
@@ -243,4 +246,5 @@ def _paper(state: State, around: Surroundings) -> Iterator[_Advice]:
         for unmet in unmet_by(list(reviews_of(state, build.evidence_sha256))):
             yield _Advice("review", "review show", f"The paper is built. {unmet.message}")
     yield from _approval(gate, "Read the build and its reviews, then accept it.")
-    yield _Advice("done", "verify", "The paper is built and accepted. Check the whole record.")
+    why = "The paper is built and accepted. Check the record, then share it with `bundle create`."
+    yield _Advice("done", "verify", why)

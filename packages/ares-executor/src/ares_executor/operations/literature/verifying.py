@@ -39,7 +39,9 @@ def verify(session: Session, command: VerifyCandidates) -> VerifyResult:
                 checked = {due[at].id: (works[at], result) for at, result in results.items()}
                 commit_in_scope(session, partial(checking.decide_checked, results=checked))
                 for at, result in results.items():
-                    verdicts[at] = checking.verdict_of(due[at].id, works[at], result)
+                    verdicts[at] = checking.verdict_of(
+                        due[at].id, works[at], result, due[at].citekey
+                    )
                 if len(results) < len(findings):
                     return
 

@@ -1,0 +1,37 @@
+import re
+import shlex
+
+import pytest
+
+from ares_cli.hints import naming_study
+from ares_core.literature.commands import SetScope
+from ares_core.literature.documents import Scope
+from support.lab import Lab, ares
+
+
+def test_a_hint_can_be_pasted_where_the_refused_command_was_typed(tmp_path):
+    Lab(tmp_path).send(SetScope(scope=Scope(question="What is known?")))
+
+    refused = ares("lit", "verify", "study", cwd=tmp_path)
+
+    hinted = re.findall(r"`ares ([^`]+)`", refused.stderr)
+    assert hinted == ["gate list study", "gate approve study scope"]
+    assert [ares(*shlex.split(each), cwd=tmp_path).returncode for each in hinted] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("hint", "expected"),
+    [
+        ("Run `ares status`.", "Run `ares status 'my study'`."),
+        ("`ares scope --file FILE`", "`ares scope 'my study' --file FILE`"),
+        ("`ares bundle verify FILE`", "`ares bundle verify FILE`"),
+        ("`ares help status`", "`ares help status`"),
+    ],
+)
+def test_only_commands_that_take_a_study_are_given_its_folder(hint, expected):
+    assert naming_study(hint, "my study") == expected
+
+
+def test_a_hint_that_names_a_study_keeps_it(tmp_path):
+    hint = f"`ares status {Lab(tmp_path).root}`"
+    assert naming_study(hint, "other") == hint
