@@ -21,6 +21,7 @@ from ares_executor import Study, send
 from ares_executor.console.registry import registry_path
 from support.desk import refusal
 from support.lab import Lab, files_in
+from support.loops import scripted_agent, set_loop, with_baseline
 from support.mcp_agent import Agent
 
 
@@ -57,6 +58,20 @@ def test_a_gate_shows_every_change_since_its_approval_by_command_or_by_hand(lab)
     assert '+  "method": "Another method"' in protocol.diff
     assert (evaluator.path, evaluator.change) == ("task/evaluator/evaluate.sh", "edited")
     assert "+echo lenient" in evaluator.diff
+
+
+def test_the_loop_gate_shows_how_its_contract_changed_and_what_it_would_run(lab):
+    scripted_agent(with_baseline(lab), "true")
+    set_loop(lab, 1)
+    set_loop(lab, 99, approve=False)
+    scripted_agent(lab, "true", isolation="none", pass_env=("MY_KEY",))
+
+    (gate,) = waiting(lab, "gate")
+
+    (contract,) = gate.changes
+    assert (contract.path, contract.change) == ("loop/contract.json", "edited")
+    assert '+    "maxIterations": 99' in contract.diff
+    assert "scripted.sh`, with no sandbox. It is given MY_KEY" in gate.detail
 
 
 def test_an_agent_is_not_shown_the_evaluator(lab):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from ares_core.agents.events import Agent
 from ares_core.attempts.state import Attempts, Row
 from ares_core.canonical import pretty
 from ares_core.console.actions import VERBS
@@ -25,7 +26,9 @@ from ares_core.study.state import study_info
 from ares_core.team.state import Decisions
 
 
-def gate_item(state: State, gate: GateState, changes: Iterable[Change]) -> Item:
+def gate_item(
+    state: State, gate: GateState, changes: Iterable[Change], proposer: Agent | None = None
+) -> Item:
     decided = gate.decided
     if decided is None:
         history = "It has never been decided."
@@ -39,7 +42,7 @@ def gate_item(state: State, gate: GateState, changes: Iterable[Change]) -> Item:
         group="decision",
         target=gate.gate,
         title=f"The {gate.gate} gate",
-        detail=f"{history} {_bound_by(state, gate.gate)}".rstrip(),
+        detail=f"{history} {_powers_of(proposer) if proposer else _bound_by(state, gate.gate)}".rstrip(),
         changes=tuple(changes),
         at=decided.at if decided else study_info(state).created_at,
         verbs=VERBS["gate"],
@@ -57,6 +60,17 @@ def _bound_by(state: State, gate: str) -> str:
     if gate == "review":
         return " ".join(each.message for each in unmet_by(_reviews(state)))
     return ""
+
+
+def _powers_of(agent: Agent) -> str:
+    """Approving the loop lets this run, and the contract gives only its name."""
+    given = [*filter(None, [agent.key_env]), *agent.pass_env, *agent.share]
+    return (
+        f"Its proposer is `{agent.form}`"
+        + (f" ({agent.model})" if agent.model else "")
+        + ("." if agent.sandboxed or agent.endpoint else ", with no sandbox.")
+        + (f" It is given {', '.join(given)}." if given else "")
+    )
 
 
 def drafts(state: State) -> Iterator[Item]:

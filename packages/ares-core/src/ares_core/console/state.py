@@ -12,6 +12,8 @@ from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection
 from ares_core.literature.events import ScopeSet
 from ares_core.literature.tally import SCOPE
+from ares_core.loop.contract import CONTRACT
+from ares_core.loop.events import LoopSet
 from ares_core.records import Event
 
 
@@ -23,9 +25,9 @@ class Content(msgspec.Struct):
 
 
 class Approved(Projection):
-    """What the scope and design gates bound when each was last approved."""
+    """What the scope, design and loop gates bound when each was last approved."""
 
-    reads = (*Design.reads, ScopeSet, GateApproved)
+    reads = (*Design.reads, ScopeSet, LoopSet, GateApproved)
 
     recorded: dict[str, Content] = {}
     by_gate: dict[str, Content] = {}
@@ -34,6 +36,8 @@ class Approved(Projection):
         match event:
             case ScopeSet():
                 self._recorded("scope").documents[SCOPE] = event.text
+            case LoopSet():
+                self._recorded("loop").documents[CONTRACT] = event.text
             case DocumentSet():
                 self._recorded("design").documents[DOCUMENTS[event.tag]] = event.text
             case TaskSealed():

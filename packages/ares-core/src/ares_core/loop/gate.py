@@ -1,5 +1,6 @@
 """The loop gate binds the contract, as it is in the study folder, and the agent that it names."""
 
+from ares_core.agents.events import Agent
 from ares_core.agents.state import Agents, agent_named
 from ares_core.canonical import digest
 from ares_core.design.changes import text_of
@@ -26,14 +27,14 @@ class LoopGate(Gate):
         self.on_disk = on_disk
 
     def binding(self, state: State) -> str | None:
-        loop = state[Loop]
-        if loop.text is None:
-            return None
+        return None if state[Loop].text is None else digest([self.on_disk, self.proposer(state)])
+
+    def proposer(self, state: State) -> Agent | None:
         try:
             contract = parsed(self.on_disk, CONTRACT, Contract)
         except Refusal:
-            contract = None  # The gate is open, and approving it says what is wrong.
-        return digest([self.on_disk, contract and state[Agents].known.get(contract.proposer)])
+            return None  # The gate is open, and approving it says what is wrong.
+        return state[Agents].known.get(contract.proposer) if contract else None
 
     def before_approval(self, state: State) -> list[Event]:
         contract, loop = parsed(self.on_disk, CONTRACT, Contract), state[Loop]

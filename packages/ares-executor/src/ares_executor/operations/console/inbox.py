@@ -15,10 +15,13 @@ from ares_core.gates.documents import document_change
 from ares_core.gates.state import Change, GateState
 from ares_core.literature.summary import literature_counts
 from ares_core.literature.tally import SCOPE
+from ares_core.loop.contract import CONTRACT
+from ares_core.loop.gate import LOOP
 from ares_core.records import timestamp
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 from ares_executor.console import registry
+from ares_executor.looping.gate import loop_gate
 from ares_executor.operations.console.looking import small_blob
 from ares_executor.operations.design_gate import design_gate
 from ares_executor.operations.gates import list_gates
@@ -75,12 +78,13 @@ def show_all(caller: Caller, command: ShowInboxes) -> Inboxes:
 def _gates(session: Session) -> Iterator[Item]:
     for gate in list_gates(session, ListGates()):
         if gate.state == "pending":
-            yield inbox.gate_item(session.state, gate, _since_approval(session, gate))
+            proposer = loop_gate(session).proposer(session.state) if gate.gate == LOOP else None
+            yield inbox.gate_item(session.state, gate, _since_approval(session, gate), proposer)
 
 
 def _since_approval(session: Session, gate: GateState) -> Iterator[Change]:
     """A gate's own `changes` are hand edits only. Commands may have changed it too."""
-    paths = {"scope": [SCOPE], "design": list(DOCUMENTS.values())}.get(gate.gate)
+    paths = {"scope": [SCOPE], "design": list(DOCUMENTS.values()), LOOP: [CONTRACT]}.get(gate.gate)
     if paths is None:
         yield from gate.changes
         return
