@@ -22,6 +22,7 @@ from ares_core.loop.contract import Contract
 from ares_core.loop.events import (
     ChangeProposed,
     IterationBegan,
+    LoopEnded,
     LoopSet,
     LoopStarted,
     Search,
@@ -78,8 +79,8 @@ class Machine:
     def read(self, start, end):
         return bytes(self.content[start:end])
 
-    def commit(self, *events):
-        content, position = seal(self.state.position, events, AT, AUTO)
+    def commit(self, *events, at=AT):
+        content, position = seal(self.state.position, events, at, AUTO)
         self.content += content
         self.state.move_to(position)
 
@@ -182,3 +183,12 @@ def test_the_time_budget_ends_the_loop_at_once(ledger):
     machine = Machine(ledger, float, 50)
 
     assert next_step(machine.state, NOW + 3600).cause == "`budget.maxHours` is spent."
+
+
+def test_the_time_up_to_the_end_is_charged_even_if_nothing_happened_in_it(ledger):
+    machine = Machine(ledger, float, 50)
+
+    ended = LoopEnded(status="BUDGET_EXHAUSTED", cause="", files={})
+    machine.commit(ended, at="2030-01-01T01:00:00.000Z")
+
+    assert machine.loop.seconds == 3600

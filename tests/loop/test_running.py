@@ -12,6 +12,7 @@ from ares_core.ideas.commands import ListIdeas
 from ares_core.investigation.commands import CloseInvestigation
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.loop.commands import AblateKept, RunLoop, ShowLoop, StopLoop
+from ares_core.loop.state import seconds_at
 from ares_core.phases.commands import RunAblations, RunInvestigation
 from ares_core.refusal import Refusal
 from ares_core.study.status import ShowStatus
@@ -245,6 +246,24 @@ def test_a_killed_loop_resumes_without_spending_anything_twice(lab):
         "interrupted",
         "answered",
     ]
+
+
+@pytest.mark.parametrize("command", [RunLoop(), StopLoop()])
+def test_the_time_between_a_kill_and_the_next_command_is_not_charged(lab, command):
+    scripted_agent(lab, "sleep 60")
+    set_loop(lab, 1)
+    with subprocess.Popen([ARES, "loop", "run", lab.root], stderr=subprocess.DEVNULL) as process:
+        eventually(lambda: lab.send(ListAgents()).calls)
+        process.kill()
+
+    view = lab.send(command)
+
+    def times(kind):
+        return [seconds_at(event["at"]) for event in lab.events() if event["type"] == kind]
+
+    first, *again = times("loop.started")
+    lives = zip([first, *again], times("loop.iteration.began") + times("loop.ended"), strict=False)
+    assert view.spent.hours * 3600 == pytest.approx(sum(end - start for start, end in lives))
 
 
 def test_a_detached_loop_returns_at_once_and_can_be_stopped(lab):

@@ -67,6 +67,12 @@ class LoopEvent(Event, frozen=True, kw_only=True):
         return AUTO
 
 
+class LoopLost(LoopEvent, frozen=True, kw_only=True):
+    """The process that ran it was found gone. The time since its last event is not charged."""
+
+    tag = "loop.lost"
+
+
 class BaselineMeasured(LoopEvent, frozen=True, kw_only=True):
     tag = "loop.baseline.measured"
 

@@ -23,6 +23,7 @@ from ares_core.loop.events import (
     IterationBegan,
     IterationJudged,
     LoopEnded,
+    LoopLost,
     LoopSet,
     LoopStarted,
     Outcome,
@@ -75,6 +76,7 @@ class Loop(Projection):
         LoopSet,
         LoopStarted,
         StopRequested,
+        LoopLost,
         BaselineMeasured,
         IterationBegan,
         ChangeProposed,
@@ -120,6 +122,8 @@ class Loop(Projection):
             case LoopStarted():
                 self._start(event.search)
                 self.clock = now
+            case LoopLost():
+                self.clock = None
             case BaselineMeasured():
                 self.noise = self.noise.including(event.scores)
                 self._score(self.nodes[BASELINE], event.scores)
@@ -138,7 +142,7 @@ class Loop(Projection):
                 self._judge(event)
                 self.paused_until = max(self.paused_until, now + event.pause_seconds)
             case LoopEnded():
-                self.ended, self.clock = event, None
+                self.ended, self.seconds, self.clock = event, self.elapsed(now), None
         # Only the loop's own work moves the clock, so the time after a kill is never charged.
         if self.clock is not None and not isinstance(event, LoopSet | StopRequested):
             self.seconds, self.clock = self.elapsed(now), now

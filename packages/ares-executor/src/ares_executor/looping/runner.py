@@ -22,6 +22,7 @@ from ares_core.loop.events import (
     ChangeProposed,
     IterationBegan,
     IterationJudged,
+    LoopLost,
     LoopStarted,
     Search,
 )
@@ -58,6 +59,12 @@ def proposer_of(session: Session) -> Port:
     state = session.state.after(pass_gate(session.state, loop_gate(session)))
     agent = agent_named(state, state[Loop].contract.proposer)
     return Port(agent, bounds_of(session, [Path(state[Loop].repo)]), _scratch_prefix(session))
+
+
+def take_over(session: Session) -> None:
+    """For a new holder of the lock. A clock that still runs was left by a loop that was killed."""
+    session.store.commit(lambda state: [] if state[Loop].clock is None else [LoopLost()], AUTO)
+    close_lost_turns(session)
 
 
 def close_lost_turns(session: Session) -> None:

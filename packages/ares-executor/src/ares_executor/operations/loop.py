@@ -27,9 +27,9 @@ from ares_executor.looping.ending import end_loop
 from ares_executor.looping.gate import loop_gate
 from ares_executor.looping.runner import (
     Runner,
-    close_lost_turns,
     proposer_of,
     repository_of,
+    take_over,
 )
 from ares_executor.session import Session
 from ares_executor.sources import find_commits
@@ -71,7 +71,7 @@ def run(session: Session, command: RunLoop) -> LoopView:
         runner = Runner(session)
         if not terms_of(session.state).reserved_seeds:
             session.report(Progress(message=_NONE_RESERVED, lasting=True))
-        close_lost_turns(session)
+        take_over(session)
         end_loop(session, runner.run())
     return _view(session)
 
@@ -83,6 +83,7 @@ def stop(session: Session, command: StopLoop) -> LoopView:
     _wait_until(lambda: not _is_alive(session))
     with _holding_the_lock(session) as is_ours:
         if is_ours and (loop := session.refresh()[Loop]).search and not loop.ended:
+            take_over(session)
             end_loop(session, Finish("CANCELLED", command.reason))
     return _view(session)
 
