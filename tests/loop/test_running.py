@@ -46,6 +46,7 @@ def data_of(lab, kind):
 
 def test_gains_are_kept_on_a_branch_and_the_users_repository_is_left_alone(lab):
     (lab.repo / "knobs/a").write_text("uncommitted\n")
+    lab.git("branch", "ares")
     before = lab.git("status", "--porcelain"), lab.git("rev-parse", "HEAD")
 
     view = run_turns(

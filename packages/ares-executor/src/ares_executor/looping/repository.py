@@ -61,7 +61,8 @@ class Repository:
 
     def branch(self, iteration: int, commit: str) -> str:
         """A new branch. One that exists is never moved, since someone may be working on it."""
-        name = f"ares/{self._name}-{iteration}"
+        # Copies of a study share its id, and a branch called `ares` rules out any `ares/...`.
+        name = f"ares-loop-{iteration}-{commit[:8]}"
         if self._git("show-ref", "--verify", "--quiet", f"refs/heads/{name}", fine=1).returncode:
             self._git("update-ref", f"refs/heads/{name}", commit, "")
         return name
