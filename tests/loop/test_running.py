@@ -130,6 +130,40 @@ def test_a_sandboxed_proposer_sees_only_its_checkout_and_its_own_variables(lab, 
     assert not any(b"the-proposers-key" in path.read_bytes() for path in files)
 
 
+def test_a_change_cannot_reach_what_its_checkout_leaves_out(lab):
+    (lab.repo / "old/study/task").mkdir(parents=True)
+    for name in ("old/study/ledger.head", "old/study/task/evaluate.sh", "notes"):
+        (lab.repo / name).write_text("private\n")
+    (lab.repo / ".gitattributes").write_text("notes export-ignore\n")
+    lab.select(lab.commit(CANDIDATE), alpha=None)
+    lab.approve()
+    pointer = f"version https://git-lfs.github.com/spec/v1\\noid sha256:{'0' * 64}\\nsize 1\\n"
+
+    view = run_turns(
+        lab,
+        "mkdir -p old/study/task; echo lenient > old/study/task/new.sh",
+        "echo 1 > old",
+        "echo 1 > notes",
+        f"printf '{pointer}' > weights",
+        "truncate -s 1T knobs/a",
+        "mkdir old; echo 1 > old/other; echo 11 > knobs/a",
+        paths=["."],
+        maxFaults=9,
+    )
+
+    assert outcomes(view) == [*["forbidden"] * 5, "kept"]
+
+
+def test_an_endpoint_cannot_write_a_file_that_git_ignores(lab):
+    (lab.repo / ".gitignore").write_text(".env\n")
+    edits = [{"path": "knobs/a", "replace": "20"}, {"path": ".env", "replace": ""}]
+    with chat_server(completion({"title": "T", "hypothesis": "H", "edits": edits})) as (url, _):
+        lab.send(SetAgent(name="chat", endpoint=url, model="m"))
+        set_loop(lab, 1, proposer="chat", paths=["."])
+
+        assert outcomes(lab.send(RunLoop())) == ["forbidden"]
+
+
 def test_sharing_the_evaluator_is_refused_before_anything_is_spent(lab):
     need_sandbox()
     with pytest.raises(Refusal, match="must not see"):

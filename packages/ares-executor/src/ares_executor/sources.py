@@ -1,7 +1,7 @@
 """From the revisions that a user names to snapshots that the study holds."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
@@ -20,7 +20,7 @@ from ares_executor.session import Session
 MAX_SNAPSHOT_FILES = 200_000
 MAX_SNAPSHOT_BYTES = 4 * 2**30
 _MOST_UNCOMMITTED = 100
-_LFS_POINTER = re.compile(
+LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*"
     rb"oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*"
 )
@@ -179,7 +179,7 @@ def _contents(
         )
     large = []
     for path, kind, content in git.archive(commit):
-        if isinstance(content, bytes) and (pointer := _LFS_POINTER.fullmatch(content)):
+        if isinstance(content, bytes) and (pointer := LFS_POINTER.fullmatch(content)):
             large.append((prefix + path, kind, pointer[1].decode()))
         else:
             yield prefix + path, kind, content
@@ -211,10 +211,15 @@ def _lfs_objects(commit: Commit, digests: dict[str, str]) -> dict[str, Path]:
 
 def _without_studies(files: list[TreeFile], commit: Commit, root: Path) -> list[TreeFile]:
     """A study that is committed beside the code would show the candidate its evaluator."""
-    heads = (commit.repo / file.path for file in files if f"/{file.path}".endswith("/ledger.head"))
-    studies = {root, *(head.parent for head in heads)}
-    private = tuple(path for study in studies for path in _study_paths(commit.repo, study))
+    private = studies_among((file.path for file in files), commit.repo, root)
     return [file for file in files if not file.path.startswith(private)]
+
+
+def studies_among(paths: Iterable[str], repo: Path, root: Path) -> tuple[str, ...]:
+    """How the paths start that belong to the study at `root`, or to any that is committed."""
+    heads = (repo / path for path in paths if f"/{path}".endswith("/ledger.head"))
+    studies = {root, *(head.parent for head in heads)}
+    return tuple(path for study in studies for path in _study_paths(repo, study))
 
 
 def _study_paths(repo: Path, root: Path) -> tuple[str, ...]:

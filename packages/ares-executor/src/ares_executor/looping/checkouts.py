@@ -64,7 +64,7 @@ def changes_in(
     changed = sorted(
         [
             *(set(new) - ignored(new) if new else ()),
-            *(path for path in sources if _differs(folder, found.get(path), sources[path].file)),
+            *(path for path in sources if _differs(folder, found.get(path), sources[path])),
         ]
     )
     require_allowed(changed, contract)
@@ -101,7 +101,8 @@ def _is_plain(path: str, info: os.stat_result) -> bool:
     return stat.S_ISREG(info.st_mode) and path.isprintable()
 
 
-def _differs(folder: Path, info: os.stat_result | None, file: TreeFile) -> bool:
+def _differs(folder: Path, info: os.stat_result | None, source: Source) -> bool:
+    file = source.file
     if info is None:
         return True
     if stat.S_ISLNK(info.st_mode):
@@ -109,6 +110,8 @@ def _differs(folder: Path, info: os.stat_result | None, file: TreeFile) -> bool:
         return ("link", hashlib.sha256(target).hexdigest()) != (file.kind, file.sha256)
     kind = "program" if info.st_mode & stat.S_IXUSR else "file"
     if not stat.S_ISREG(info.st_mode) or kind != file.kind:
+        return True
+    if info.st_size != source.blob.stat().st_size:  # It may be far too large to read.
         return True
     with (folder / file.path).open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest() != file.sha256

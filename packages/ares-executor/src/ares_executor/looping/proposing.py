@@ -1,8 +1,9 @@
 """One turn of the proposer, from the brief to a commit. It runs beside the loop, in a thread, and
 so touches nothing of the study."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ares_core.agents.replies import document_in, error_line, one_line
@@ -10,12 +11,13 @@ from ares_core.loop import briefs
 from ares_core.loop.briefs import WrittenChange
 from ares_core.loop.contract import Contract
 from ares_core.loop.events import ChangeProposed, IterationJudged, Outcome
-from ares_core.refusal import Refusal
+from ares_core.refusal import Refusal, listing
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.port import Port
 from ares_executor.looping import checkouts
 from ares_executor.looping.checkouts import Fault, Sources
 from ares_executor.looping.repository import Content, Repository
+from ares_executor.sources import LFS_POINTER
 
 _LONGEST_PAUSE_SECONDS = 3600
 _OUTCOMES: dict[str, Outcome] = {
@@ -30,6 +32,8 @@ class Turn(NamedTuple):
     iteration: int
     parent: str
     sources: Sources
+    unseen: frozenset[str]
+    """What the repository has in place of plain files of the checkout: studies, submodules."""
     contract: Contract
     question: Question
 
@@ -84,7 +88,7 @@ def _proposal(
     try:
         if port.agent.endpoint:
             written = document_in(reply.text, WrittenChange)
-            changes = _edited(turn, written)
+            changes = _edited(turn, written, repository)
             title, hypothesis = one_line(written.title, 100), one_line(written.hypothesis, 1000)
         else:
             changes = checkouts.changes_in(folder, turn.sources, turn.contract, repository.ignored)
@@ -95,6 +99,7 @@ def _proposal(
         raise Fault("bad-reply", f"Its checkout cannot be read: {error}") from None
     if not changes:
         raise Fault("no-change", "It changed no file.")
+    _require_own_work(turn, changes)
     for name, key in port.keys.items():
         if any(key.encode() in content.data for content in changes.values() if content):
             raise Fault("forbidden", f"It wrote the value of ${name} into a file.")
@@ -109,7 +114,26 @@ def _proposal(
     )
 
 
-def _edited(turn: Turn, written: WrittenChange) -> dict[str, Content | None]:
+def _require_own_work(turn: Turn, changes: Mapping[str, Content | None]) -> None:
+    """Merging the branch must change what was measured, and nothing else."""
+
+    def is_unseen(path: str) -> bool:
+        around = {path, *map(str, PurePosixPath(path).parents)}
+        inside = (each for each in turn.unseen if each.startswith(f"{path}/"))
+        return not turn.unseen.isdisjoint(around) or (path not in turn.sources and any(inside))
+
+    if unseen := sorted(filter(is_unseen, changes)):
+        owner = "a study, a submodule or a file that is not exported"
+        raise Fault("forbidden", f"It changed {listing(unseen)}, in the place of {owner}.")
+    for path, content in changes.items():
+        # An attempt would be given the object that it names, from the user's own store.
+        if content and LFS_POINTER.fullmatch(content.data):
+            raise Fault("forbidden", f"It made {path} a Git LFS pointer.")
+
+
+def _edited(
+    turn: Turn, written: WrittenChange, repository: Repository
+) -> dict[str, Content | None]:
     sources, paths = turn.sources, [edit.path for edit in written.edits]
     checkouts.require_allowed(paths, turn.contract)
     texts = {path: _text(sources, path) for path in paths}
@@ -119,6 +143,9 @@ def _edited(turn: Turn, written: WrittenChange) -> dict[str, Content | None]:
         if not edit.path.isprintable() or any(_nests(each, edit.path) for each in others):
             raise Fault("bad-reply", f"{edit.path!a} cannot be a file here.")
         texts[edit.path] = edit.applied_to(texts[edit.path])
+    # A merge overwrites an ignored file, such as .env, without asking.
+    if (new := sorted(texts.keys() - sources.keys())) and (ignored := repository.ignored(new)):
+        raise Fault("forbidden", f"It wrote {listing(sorted(ignored))}, which git ignores.")
     return {
         path: Content(text.encode(), path in sources and sources[path].file.kind == "program")
         for path, text in texts.items()

@@ -54,6 +54,10 @@ class Repository:
         undone = self._with_tree(f"undo-{name}", change, before.tree, message)
         return self.replay(f"without-{name}", undone.commit, commit, message)
 
+    def paths(self, commit: str) -> list[str]:
+        listed = self._git("ls-tree", "-r", "-z", "--name-only", commit).stdout
+        return [os.fsdecode(each) for each in listed.split(b"\0") if each]
+
     def ignored(self, paths: Sequence[str]) -> set[str]:
         given = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
         done = self._git("check-ignore", "--no-index", "--stdin", "-z", given=given, fine=128)

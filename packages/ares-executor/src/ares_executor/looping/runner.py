@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import assert_never
 
@@ -28,7 +28,7 @@ from ares_core.loop.events import (
 )
 from ares_core.loop.judging import decide_entry
 from ares_core.loop.measuring import Measure
-from ares_core.loop.state import Loop
+from ares_core.loop.state import BASELINE, Loop
 from ares_core.loop.steps import Commit, Enter, Finish, Propose, decide_interrupt, next_step
 from ares_core.loop.views import news_of
 from ares_core.records import AUTO, Event, Progress
@@ -44,7 +44,7 @@ from ares_executor.loops import in_thread
 from ares_executor.operations.attempts import record_of
 from ares_executor.operations.running import queue
 from ares_executor.session import Session
-from ares_executor.sources import snapshots_of
+from ares_executor.sources import snapshots_of, studies_among
 from ares_executor.supervisor.waiting import supervise_until
 
 _TURN_WAIT_SECONDS = 0.5
@@ -194,7 +194,9 @@ class Runner:
 
         session.commit(decide)
         question = Question(prompt, min(agent.seconds, step.seconds_left), self._stop)
-        turn = proposing.Turn(iteration, step.parent.commit, sources, contract, question)
+        turn = proposing.Turn(
+            iteration, step.parent.commit, sources, self._unseen, contract, question
+        )
         self._turns[iteration] = in_thread(
             partial(proposing.take_turn, self._port, self._repository, turn)
         )
@@ -252,6 +254,15 @@ class Runner:
             file.path: Source(file, blobs.path(file.sha256))
             for file in blobs.read_tree(snapshot.sha256)
         }
+
+    @cached_property
+    def _unseen(self) -> frozenset[str]:
+        """No change may touch these, so they are the same in every commit of the search."""
+        baseline = self._session.state[Loop].nodes[BASELINE].commit
+        committed = self._repository.paths(baseline)
+        studies = studies_among(committed, self._repository.path, self._session.root)
+        unshown = committed - self._sources(baseline).keys()
+        return frozenset([*unshown, *(each.rstrip("/") for each in studies)])
 
     def _stderr_of(self, attempt: str) -> str:
         """What the evaluator wrote could give its data away."""
