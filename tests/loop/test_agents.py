@@ -110,3 +110,10 @@ def test_a_key_comes_from_the_environment_and_is_never_echoed(definition):
     with chat_server() as (url, _), pytest.raises(Refusal) as refused:
         ask(endpoint=url, model="m", **definition)
     assert "sk-secret" not in str(refused.value)
+
+
+@pytest.mark.parametrize("name", ["MY_PAT", "HF_AUTH", "DB_PASS"])
+def test_a_key_is_known_under_its_other_usual_names(monkeypatch, name):
+    monkeypatch.setenv(name, "a-secret-value")
+
+    assert ask(command=f"printenv {name}", pass_env=(name,)).text == f"${name}\n"

@@ -122,10 +122,12 @@ def test_a_sandboxed_proposer_sees_only_its_checkout_and_its_own_variables(lab, 
     monkeypatch.setenv("OTHER_KEY", "someone-elses-key")
     look = f"ls -d {lab.root} {lab.workdir} {lab.repo} .git knobs; echo $MY_KEY $OTHER_KEY"
 
-    view = run_turns(lab, look, "echo $MY_KEY > knobs/b", agent={"pass_env": ("MY_KEY",)})
+    leaks = ("echo $MY_KEY > knobs/b", "touch knobs/$MY_KEY", "touch $MY_KEY")
+
+    view = run_turns(lab, look, *leaks, agent={"pass_env": ("MY_KEY",)})
 
     assert lab.send(ShowTranscript(call=1)).reply == "knobs\n$MY_KEY\n"
-    assert outcomes(view) == ["no-change", "forbidden"]
+    assert outcomes(view) == ["no-change", *["forbidden"] * 3]
     files = (path for path in lab.root.rglob("*") if path.is_file())
     assert not any(b"the-proposers-key" in path.read_bytes() for path in files)
 

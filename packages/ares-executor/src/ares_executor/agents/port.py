@@ -1,7 +1,5 @@
 """Calling an agent on a study's behalf, and recording the call."""
 
-import os
-import re
 import tempfile
 import threading
 import time
@@ -20,10 +18,10 @@ from ares_core.records import Progress
 from ares_executor.agents import contract, endpoints, programs
 from ares_executor.agents.confinement import Bounds
 from ares_executor.agents.contract import Question, Reply
+from ares_executor.agents.keys import without_keys
 from ares_executor.folder.files import PRIVATE
 from ares_executor.session import Session
 
-_SHORTEST_SECRET = 8
 # An agent's virtualenv may hold ares, and with it the labels of the digits template.
 _TEMPLATES = Path(__file__).resolve().parents[1] / "templates/files"
 
@@ -73,25 +71,11 @@ class Port:
                     self.agent, self._command, question, self._bounds, Path(scratch)
                 )
         return reply._replace(
-            text=self._without_keys(reply.text),
-            error=reply.error and error_line(self._without_keys(reply.error), 1200),
+            text=without_keys(self.agent, reply.text),
+            error=reply.error and error_line(without_keys(self.agent, reply.error), 1200),
             usage=self._priced(reply.usage),
             seconds=round(time.monotonic() - began, 3),
         )
-
-    @property
-    def keys(self) -> dict[str, str]:
-        """The values of its secret variables, by name."""
-        names = [name for name in programs.secrets_of(self.agent) if _looks_secret(name)]
-        values = {
-            name: os.environ.get(name, "").strip() for name in (*names, self.agent.key_env or "")
-        }
-        return {name: value for name, value in values.items() if len(value) >= _SHORTEST_SECRET}
-
-    def _without_keys(self, text: str) -> str:
-        for name, value in self.keys.items():
-            text = text.replace(value, f"${name}")
-        return text
 
     def _priced(self, usage: Usage) -> Usage:
         agent = self.agent
@@ -100,10 +84,6 @@ class Port:
         cost = usage.input_tokens * agent.input_price
         cost += (usage.output_tokens or 0) * agent.output_price
         return replace(usage, cost_usd=cost / 1e6)
-
-
-def _looks_secret(name: str) -> bool:
-    return bool(re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", name))
 
 
 def answered(session: Session, call: int, reply: Reply) -> AgentAnswered:

@@ -17,6 +17,7 @@ from ares_core.refusal import Refusal, listing
 from ares_executor.agents import contract
 from ares_executor.agents.confinement import NO_SANDBOX, Bounds, confined, located
 from ares_executor.agents.contract import Question, Reply
+from ares_executor.agents.keys import variables_of
 from ares_executor.agents.presets import PRESETS
 
 _ALWAYS_PASSED = (
@@ -43,15 +44,10 @@ def command_of(agent: Agent) -> tuple[str, ...]:
     return (os.path.abspath(path), *arguments, *model)
 
 
-def secrets_of(agent: Agent) -> tuple[str, ...]:
-    """The variables whose values must stay out of the record."""
-    return (*agent.pass_env, *(PRESETS[agent.preset].keys if agent.preset else ()))
-
-
 def require_ready(agent: Agent, program: str, bounds: Bounds, scratch: Path) -> None:
     if not agent.sandboxed:
         return
-    keys = secrets_of(agent)
+    keys = variables_of(agent)
     if agent.preset and not any(map(os.environ.get, keys)):
         raise Refusal(
             "agent_key_missing",
@@ -89,7 +85,7 @@ def ask(
 
 def _environment(agent: Agent, scratch: Path) -> dict[str, str]:
     preset = PRESETS[agent.preset] if agent.preset else None
-    names = (*_ALWAYS_PASSED, *secrets_of(agent), *(preset.settings if preset else ()))
+    names = (*_ALWAYS_PASSED, *variables_of(agent), *(preset.settings if preset else ()))
     return {
         "HOME": str(scratch if agent.sandboxed else Path.home()),
         **{name: os.environ[name] for name in names if name in os.environ},

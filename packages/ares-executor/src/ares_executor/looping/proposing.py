@@ -13,6 +13,7 @@ from ares_core.loop.contract import Contract
 from ares_core.loop.events import ChangeProposed, IterationJudged, Outcome
 from ares_core.refusal import Refusal, listing
 from ares_executor.agents.contract import Question, Reply
+from ares_executor.agents.keys import keys_of, without_keys
 from ares_executor.agents.port import Port
 from ares_executor.looping import checkouts
 from ares_executor.looping.checkouts import Fault, Sources
@@ -70,7 +71,7 @@ def take_turn(
             return reply, IterationJudged(
                 iteration=turn.iteration,
                 outcome=fault.outcome,
-                detail=error_line(fault.detail, 600),
+                detail=error_line(without_keys(port.agent, fault.detail), 600),
                 pause_seconds=min(pause, _LONGEST_PAUSE_SECONDS)
                 * (reply.outcome == "rate-limited"),
             )
@@ -100,8 +101,8 @@ def _proposal(
     if not changes:
         raise Fault("no-change", "It changed no file.")
     _require_own_work(turn, changes)
-    for name, key in port.keys.items():
-        if any(key.encode() in content.data for content in changes.values() if content):
+    for name, key in keys_of(port.agent).items():
+        if any(key in path or key.encode() in new.data for path, new in changes.items() if new):
             raise Fault("forbidden", f"It wrote the value of ${name} into a file.")
     title, hypothesis = title or "A change", hypothesis or "None given."
     message = message_of(title, hypothesis, turn.iteration, port.agent.name)
