@@ -8,7 +8,7 @@ import pytest
 from ares_core.ablation.commands import CloseAblation
 from ares_core.agents.commands import ListAgents, SetAgent, ShowTranscript
 from ares_core.gates.commands import ListGates
-from ares_core.ideas.commands import ListIdeas
+from ares_core.ideas.commands import AddIdea, DecideIdea, ListIdeas, NewIdea
 from ares_core.investigation.commands import CloseInvestigation
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.loop.commands import AblateKept, RunLoop, ShowLoop, StopLoop
@@ -243,6 +243,15 @@ def test_an_endpoint_proposes_edits_and_its_tokens_and_cost_are_recorded(lab, mo
         pytest.approx(0.015),
     )
     assert "a-secret-value" not in (lab.root / "ledger.jsonl").read_text()
+
+
+def test_a_dead_end_reaches_the_brief_even_if_it_is_about_loops(lab):
+    lab.send(AddIdea(idea=NewIdea(id="loop-unrolling", title="Unroll", hypothesis="Faster")))
+    lab.send(DecideIdea(id="loop-unrolling", decision="pivot", reason="Slower", cause="Cache"))
+
+    run_turns(lab, "true")
+
+    assert "- Unroll: Cache" in prompt_of(lab, 1)
 
 
 def test_the_gate_binds_the_contract_and_the_proposer(lab):

@@ -55,11 +55,18 @@ def _start(repo: Path, *arguments: str) -> subprocess.Popen[bytes]:
 
 
 def git(repo: Path, *arguments: str, given: str = "") -> str:
+    return run(repo, *arguments, given=given.encode()).stdout.decode(errors="replace")
+
+
+def run(
+    repo: Path, *arguments: str, given: bytes = b"", fine: int = 0
+) -> subprocess.CompletedProcess[bytes]:
+    """`fine` is the highest exit status that is an answer."""
     process = _start(repo, *arguments)
-    output, errors = process.communicate(given.encode())
-    if process.returncode:
+    output, errors = process.communicate(given)
+    if not 0 <= process.returncode <= fine:
         raise GitError(repo, errors)
-    return output.decode(errors="replace")
+    return subprocess.CompletedProcess(arguments, process.returncode, output)
 
 
 def top_of(folder: Path) -> Path:

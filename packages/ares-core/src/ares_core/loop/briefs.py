@@ -79,7 +79,7 @@ def caption(reply: str, paths: Sequence[str]) -> tuple[str, str]:
 def dead_ends(state: State, *, of_the_loop: bool) -> list[str]:
     """The latest ideas that were given up, with the cause of each."""
     ideas = state[Ideas]
-    ids = (id for id in reversed(ideas.order) if of_the_loop or not id.startswith("loop-"))
+    ids = (id for id in reversed(ideas.order) if of_the_loop or not re.fullmatch(r"loop-\d+", id))
     given_up = (idea for id in ids if (idea := ideas.by_id[id]).state == "pivoted")
     return [
         f"{one_line(idea.title, 100)}: {idea.decisions[-1].cause or idea.decisions[-1].reason}"

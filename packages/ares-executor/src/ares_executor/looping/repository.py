@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ares_core.loop.events import Version
-from ares_executor.git import GitError
+from ares_executor import git
 
 _IDENTITY = ("ares", "ares@localhost")
-_PLAIN = ("--no-replace-objects", "-c", "core.hooksPath=/dev/null")
+_NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
 
 class Content(NamedTuple):
@@ -92,20 +92,7 @@ class Repository:
     def _git(
         self, *arguments: str, given: bytes = b"", fine: int = 0
     ) -> subprocess.CompletedProcess[bytes]:
-        """`fine` is the highest exit status that is an answer."""
-        done = subprocess.run(
-            ["git", "-C", self.path, *_PLAIN, *arguments],
-            env={
-                name: value
-                for name, value in os.environ.items()
-                if not name.startswith("GIT_") or name.startswith("GIT_CONFIG")
-            },
-            input=given,
-            capture_output=True,
-        )
-        if not 0 <= done.returncode <= fine:
-            raise GitError(self.path, done.stderr)
-        return done
+        return git.run(self.path, *_NO_HOOKS, *arguments, given=given, fine=fine)
 
 
 def _data(content: bytes) -> bytes:
