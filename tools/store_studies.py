@@ -27,6 +27,7 @@ from ares_core.drafts.decisions import Drafted
 from ares_core.ideas.commands import AddIdea, NewIdea
 from ares_core.investigation.events import CandidateDropped, CandidateReinstated
 from ares_core.literature.events import Lapsed
+from ares_core.loop.events import LoopLost
 from ares_core.plan.events import PlanPaused
 from ares_core.records import Actor
 from ares_executor import Study
@@ -212,6 +213,7 @@ def accidents(lab):
         attempts.ExecutorFaulted(error="The machine did not answer.", **lost),
         attempts.ExecutorRecovered(**lost),
         attempts.AttemptLost(reason="lost", error="The stage is gone.", **lost),
+        LoopLost(),
     )
     (lab.root / "ledger.head").unlink()
     run("verify --repair")
