@@ -37,12 +37,13 @@ def gate_item(
     else:
         verdict = "approved" if decided.decision == "approve" else "rejected"
         history = f"What it binds has changed since it was {verdict}."
+    at_stake = _powers_of(proposer) if proposer else _bound_by(state, gate.gate)
     return Item(
         kind="gate",
         group="decision",
         target=gate.gate,
         title=f"The {gate.gate} gate",
-        detail=f"{history} {_powers_of(proposer) if proposer else _bound_by(state, gate.gate)}".rstrip(),
+        detail=f"{history} {at_stake}".rstrip(),
         changes=tuple(changes),
         at=decided.at if decided else study_info(state).created_at,
         verbs=VERBS["gate"],
