@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from ares_cli.hints import naming_study
+from ares_cli.hints import hint_naming
 from ares_core.literature.commands import SetScope
 from ares_core.literature.documents import Scope
 from support.lab import Lab, ares
@@ -19,6 +19,17 @@ def test_a_hint_can_be_pasted_where_the_refused_command_was_typed(tmp_path):
     assert [ares(*shlex.split(each), cwd=tmp_path).returncode for each in hinted] == [0, 0]
 
 
+def test_an_answer_names_the_study_in_its_own_hints_and_in_no_one_elses_text(tmp_path):
+    Lab(tmp_path)
+
+    asked = ares("decision", "pending", "study", "Is `ares status` right?", cwd=tmp_path)
+    status = ares("status", "./study/", cwd=tmp_path)
+
+    assert "ares decision record study TEXT --resolves q1" in asked.stdout
+    assert "Is `ares status` right?" in status.stdout
+    assert "ares decision list ./study/" in status.stdout
+
+
 @pytest.mark.parametrize(
     ("hint", "expected"),
     [
@@ -29,9 +40,9 @@ def test_a_hint_can_be_pasted_where_the_refused_command_was_typed(tmp_path):
     ],
 )
 def test_only_commands_that_take_a_study_are_given_its_folder(hint, expected):
-    assert naming_study(hint, "my study") == expected
+    assert hint_naming("my study", hint) == expected
 
 
 def test_a_hint_that_names_a_study_keeps_it(tmp_path):
-    hint = f"`ares status {Lab(tmp_path).root}`"
-    assert naming_study(hint, "other") == hint
+    hint = f"`ares status '{Lab(tmp_path / 'my studies').root}'`"
+    assert hint_naming("other", hint) == hint

@@ -4,22 +4,35 @@ import re
 import shlex
 from pathlib import Path
 
+from ares_cli.terminal import MARKED_COMMAND
 from ares_executor import catalog
 from ares_executor.study import is_study
 
-_COMMAND = re.compile(r"`ares ([^`]+)`")
+_QUOTED_COMMAND = re.compile(r"(?<=`)ares [^`]+(?=`)")
 
 
-def naming_study(hint: str, folder: str) -> str:
-    def rewritten(found: re.Match[str]) -> str:
-        words = found[1].split(" ")
-        for length in (2, 1):
-            name, rest = " ".join(words[:length]), words[length:]
-            if operation := catalog.operations().get(name):
-                is_named = rest and is_study(Path(rest[0]))
-                if operation.needs_study and not is_named:
-                    return f"`{' '.join(['ares', name, shlex.quote(folder), *rest])}`"
-                break
-        return found[0]
+def hint_naming(folder: str, hint: str) -> str:
+    return _QUOTED_COMMAND.sub(lambda found: _naming(folder, found[0]), hint)
 
-    return _COMMAND.sub(rewritten, hint)
+
+def answer_naming(folder: str, line: str) -> str:
+    """An answer holds other people's text too, so only what a renderer marked is a hint."""
+    return MARKED_COMMAND.sub(lambda found: _naming(folder, found[0]), line)
+
+
+def _naming(folder: str, command: str) -> str:
+    words = command.split(" ")
+    for end in (3, 2):
+        name, rest = words[:end], words[end:]
+        if operation := catalog.operations().get(" ".join(name[1:])):
+            if not operation.needs_study or _starts_with_study(" ".join(rest)):
+                return command
+            return " ".join([*name, shlex.quote(folder), *rest])
+    return command
+
+
+def _starts_with_study(arguments: str) -> bool:
+    try:
+        return any(is_study(Path(word)) for word in shlex.split(arguments)[:1])
+    except ValueError:  # A hint may quote someone's text, with a lone quotation mark.
+        return False

@@ -8,7 +8,7 @@ import attrs
 import click
 import msgspec
 
-from ares_cli.hints import naming_study
+from ares_cli.hints import answer_naming, hint_naming
 from ares_cli.interactive import interactive_mode
 from ares_cli.progress import ProgressLine
 from ares_cli.render import render
@@ -85,10 +85,11 @@ class OperationCommand(click.Command):
                 approved = attrs.evolve(command, yes=True)
                 answer = self._send(folder, approved, command_id, quiet=False)
         except Refusal as refusal:
+            if folder:
+                refusal.hint = hint_naming(folder, refusal.hint)
             if as_json:
                 click.echo(msgspec.json.encode(refusal.as_json()))
-            hint = naming_study(refusal.hint, folder) if folder else refusal.hint
-            echo([f"{bad('ares:')} {refusal.message}", dim(hint)], err=True)
+            echo([f"{bad('ares:')} {refusal.message}", dim(refusal.hint)], err=True)
             ctx.exit(1)
         except KeyboardInterrupt:
             echo(["ares: Interrupted. Attempts in flight go on; see `ares status`."], err=True)
@@ -96,7 +97,8 @@ class OperationCommand(click.Command):
         if answer is not None and as_json:
             click.echo(msgspec.json.encode(answer))
         elif answer is not None:
-            echo(render(self.operation, answer))
+            lines = render(self.operation, answer)
+            echo((answer_naming(folder, line) for line in lines) if folder else lines)
         ctx.exit(
             1 if self.operation.judges and isinstance(answer, Result) and answer.failed() else 0
         )

@@ -20,6 +20,7 @@ _AS_CODES = str.maketrans(
 _UNMARKED = str.maketrans("", "", _MARKS)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_CELL = 72
+MARKED_COMMAND = re.compile(f"(?<={_CYAN})ares [^{_RESET}]+")
 
 
 def bold(text: object) -> str:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, dim, facts, good, number, warn
+from ares_cli.terminal import bad, bold, command, dim, facts, good, number, warn
 from ares_core.ideas.commands import AddedIdea, IdeaList, ListedIdea
 from ares_core.ideas.state import Idea
 
@@ -31,7 +31,7 @@ def added(answer: AddedIdea) -> Iterator[str]:
 
 def tree(answer: IdeaList) -> Iterator[str]:
     if not answer.ideas:
-        yield "No ideas yet. Add one with `ares idea add --file FILE`."
+        yield f"No ideas yet. Add one with {command('ares idea add --file FILE')}."
     youngest = _youngest(answer.ideas)
     parents = {each.parent for each in answer.ideas}
     rails: list[str] = []

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import bad, dim, good, moment, table, warn
+from ares_cli.terminal import bad, command, dim, good, moment, table, warn
 from ares_core.ledger.views import Log, Signatures, Verification
 
 
@@ -32,7 +32,7 @@ def verification(answer: Verification) -> Iterator[str]:
         yield f"{good('Verified')}: {checked}. Head {answer.head.hash}"
     else:
         yield f"{bad('Not verified')}: {checked}."
-        yield "`ares verify --repair` writes files again from the ledger."
+        yield f"{command('ares verify --repair')} writes files again from the ledger."
 
 
 def signed_line(signatures: Signatures) -> str:

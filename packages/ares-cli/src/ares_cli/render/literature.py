@@ -38,7 +38,9 @@ def expanded(answer: views.Expansion) -> Iterator[str]:
         yield f"{answer.out_of_scope} were outside the scope's years."
     yield from _some(map(dim, answer.notes))
     if answer.remaining:
-        yield warn(f"{answer.remaining} papers remain. Run `ares lit expand` again to go on.")
+        yield warn(
+            f"{answer.remaining} papers remain. Run {command('ares lit expand')} again to go on."
+        )
 
 
 def imported(answer: views.ImportResult) -> Iterator[str]:
@@ -116,10 +118,11 @@ def verified(answer: views.VerifyResult) -> Iterator[str]:
         unknown=answer.unknown,
     )
     if answer.final:
-        yield f"{answer.final} others failed before; see `ares lit list --status included`."
+        listing = command("ares lit list --status included")
+        yield f"{answer.final} others failed before; see {listing}."
     if answer.remaining or answer.unknown:
         yield warn(
-            f"Run `ares lit verify` again for the other {answer.remaining + answer.unknown}."
+            f"{answer.remaining + answer.unknown} are left. Run {command('ares lit verify')} again."
         )
 
 
@@ -266,7 +269,8 @@ def _sources(sources: Sequence[SourceOutcome]) -> Iterator[str]:
 
 def _linked(count: int) -> Iterator[str]:
     if count:
-        yield f"{count} pairs were linked. `ares lit list --flagged` shows possible duplicates."
+        flagged = command("ares lit list --flagged")
+        yield f"{count} pairs were linked. {flagged} shows possible duplicates."
 
 
 def _round_name(round: views.RoundYield) -> str:

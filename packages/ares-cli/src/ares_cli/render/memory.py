@@ -9,7 +9,8 @@ _STORES = {"amem": "amem", "builtin": "the built-in store"}
 
 def lessons(answer: Lessons) -> Iterator[str]:
     if not answer.lessons:
-        yield f"Nothing in {_STORES[answer.store]} matches. `ares archive` adds a study's lessons."
+        yield f"Nothing in {_STORES[answer.store]} matches."
+        yield f"{command('ares archive')} adds a study's lessons."
     for each in answer.lessons:
         about = dim(f"score {each.score:.2f}, {each.age:.0f} days old, {each.id}")
         yield f"{each.rank}. {_kind(each.kind)} {bold(each.title or 'Untitled')}  {about}"

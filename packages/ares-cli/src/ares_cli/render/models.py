@@ -2,7 +2,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ares_cli.render import review
-from ares_cli.terminal import bad, bold, dim, facts, moment, table, warn
+from ares_cli.terminal import bad, bold, command, dim, facts, moment, table, warn
 from ares_core.agents.events import Agent, Usage
 from ares_core.agents.views import AgentList, Transcript
 from ares_core.authoring.commands import Proposed, Reviewed, Started, Triaged, Written
@@ -83,7 +83,8 @@ def triaged(answer: Triaged) -> Iterator[str]:
 
 def written(answer: Written) -> Iterator[str]:
     if answer.revised:
-        yield f"Revised {bold(answer.path)}, and it passes the check. Next: `ares paper build`"
+        yield f"Revised {bold(answer.path)}, and it passes the check."
+        yield f"Next: {command('ares paper build')}"
         yield dim(f"The earlier text is {answer.earlier}.")
     else:
         yield bad(f"{answer.path} stays as it was.")
@@ -95,7 +96,8 @@ def reviewed(answer: Reviewed) -> Iterable[str]:
 
 
 def _drafts(count: int) -> list[str]:
-    return [f"Drafts that wait for a person: {count}. See `ares draft list`."] * bool(count)
+    line = f"Drafts that wait for a person: {count}. See {command('ares draft list')}."
+    return [line] if count else []
 
 
 def _unless_started(render: Callable[[Any], Iterable[str]]) -> Callable[[Any], Iterable[str]]:

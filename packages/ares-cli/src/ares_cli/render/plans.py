@@ -147,7 +147,7 @@ def controlled(receipt: Receipt) -> Iterator[str]:
 
 def board(answer: TaskBoard) -> Iterator[str]:
     if not answer.tasks:
-        yield "There are no such tasks. They are nodes of the plan: see `ares plan set --help`."
+        yield f"No such tasks. They are nodes of the plan: see {command('ares plan set --help')}."
         return
     rows = [
         (task.id, _status(task.status), task.role or "any", task.priority, _task_detail(task))
