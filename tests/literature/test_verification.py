@@ -130,6 +130,7 @@ def test_each_reference_gets_its_outcome(check, services, paper, cited, outcome)
     result = check(bibtex("key", paper, **cited))
     assert result.results[0].outcome == outcome
     assert result.ok == (outcome in ("verified", "unverifiable"))
+    assert check(bibtex("key", paper, **cited), strict=True).ok == (outcome == "verified")
 
 
 @pytest.mark.parametrize("cited", [{}, {"doi": None}, {"doi": None, "eprint": "2101.00001"}])
@@ -137,8 +138,7 @@ def test_each_reference_gets_its_outcome(check, services, paper, cited, outcome)
 def test_an_outage_is_unknown_and_never_missing(check, services, cited, status):
     services.down = dict.fromkeys(NAMES, status)
     result = check(bibtex("key", PAPER, **cited))
-    assert (result.unknown, result.missing, result.ok) == (1, 0, True)
-    assert not check(bibtex("key", PAPER, **cited), strict=True).ok
+    assert (result.unknown, result.missing, result.ok) == (1, 0, False)
 
 
 def test_one_registry_that_is_down_is_enough_to_leave_a_doi_unknown(check, services):

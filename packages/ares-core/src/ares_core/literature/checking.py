@@ -106,7 +106,7 @@ def bib_check(
         )
         for at, entry in enumerate(read.entries)
     ]
-    passing = {"verified"} if command.strict else {"verified", "unknown", "unverifiable"}
+    passing = {"verified"} if command.strict else {"verified", "unverifiable"}
     counts = Counter(each.outcome for each in verdicts)
     return BibCheck(
         file=str(command.file),

@@ -186,7 +186,7 @@ class CheckBibliography(Command[views.BibCheck]):
         repeatable=True,
         metavar="KEY=REASON",
     )
-    strict: bool = field("Also fail on entries that could not be checked.", default=False)
+    strict: bool = field("Also fail on entries that no registry can confirm.", default=False)
     refresh: bool = field("Ask again, even if an answer is in the cache.", default=False)
     seconds: float | None = _seconds()
 
