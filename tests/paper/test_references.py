@@ -158,6 +158,19 @@ def test_the_final_resolves_only_while_its_gate_is_approved(finished):
     assert [each.code for each in finished.send(CheckPaper()).findings] == ["unresolved-ref"]
 
 
+def test_nothing_is_cited_while_the_screening_stands_rejected(tmp_path):
+    lab = Lab(tmp_path, mode="survey")
+    add_literature(lab.study)
+    write(lab, "See [@good1999].")
+
+    lab.send(RejectGate(gate="screen", reason="Half are off topic"))
+
+    (finding,) = lab.send(CheckPaper()).findings
+    assert "Half are off topic" in finding.message
+    lab.approve("screen")
+    assert lab.send(CheckPaper()).ok
+
+
 def test_a_survey_checks_citations_and_no_numbers(tmp_path):
     lab = Lab(tmp_path, mode="survey")
     add_literature(lab.study)

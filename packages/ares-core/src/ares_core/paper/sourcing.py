@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from ares_core.gates.decisions import unapproved
 from ares_core.ledger.state import State
 from ares_core.literature import citations
+from ares_core.literature.gates import ScreenGate
 from ares_core.literature.library import Library
 from ares_core.literature.works import Candidate
 from ares_core.paper.scanning import Fault, Mention, Role, Scan
@@ -17,6 +19,9 @@ def citation_faults(state: State, scan: Scan) -> Iterator[Fault]:
     for start, end, key in scan.citations:
         if message := citations.objection(state, key):
             yield Fault(start, end, f"{citations.standing(state, key)}-citation", message)
+    if scan.citations and (screen := ScreenGate().view(state)).state == "rejected":
+        refusal, (start, end, _) = unapproved(screen), scan.citations[0]
+        yield Fault(start, end, "unverified-citation", f"{refusal.message}. {refusal.hint}")
     for found in scan.find(citations.IN_TEXT_KEY, Role.PROSE, Role.ASIDE):
         if citations.is_meant_as_key(state, found[1]):
             message = f"{found[0]} would be printed as it stands. Cite it as "
