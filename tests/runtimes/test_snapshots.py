@@ -107,8 +107,11 @@ def test_the_repository_inside_a_study_is_found_without_being_named(lab, monkeyp
     assert lab.send(RunAttempts(commit="main")).commit == commit
 
 
-def test_a_study_at_the_top_of_another_checkout_is_left_out(lab):
-    shutil.copytree(lab.root, lab.repo, dirs_exist_ok=True)
+@pytest.mark.parametrize("place", [".", "studies/first"])
+@pytest.mark.parametrize("uncommitted", ["nothing", "ledger.*"])
+def test_a_study_in_another_checkout_is_left_out(lab, place, uncommitted):
+    ignore = shutil.ignore_patterns(uncommitted)
+    shutil.copytree(lab.root, lab.repo / place, dirs_exist_ok=True, ignore=ignore)
 
     record = lab.run_script('find . -name evaluate.sh | wc -l > "$ARES_OUT/answer"')
 

@@ -217,9 +217,15 @@ def _without_studies(files: list[TreeFile], commit: Commit, root: Path) -> list[
 
 def studies_among(paths: Iterable[str], repo: Path, root: Path) -> tuple[str, ...]:
     """How the paths start that belong to the study at `root`, or to any that is committed."""
-    heads = (repo / path for path in paths if f"/{path}".endswith("/ledger.head"))
-    studies = {root, *(head.parent for head in heads)}
-    return tuple(path for study in studies for path in _study_paths(repo, study))
+    rooted = [f"/{path}" for path in paths]
+
+    def folders_with(name: str) -> list[str]:
+        return [path[1:].removesuffix(name) for path in rooted if path.endswith(f"/{name}")]
+
+    studies = {root, *(repo / folder for folder in folders_with("ledger.head"))}
+    # A study's own files are often committed without its ledger.
+    evaluators = (f"{folder}task/evaluator/" for folder in folders_with("task/task.md"))
+    return (*evaluators, *(path for study in studies for path in _study_paths(repo, study)))
 
 
 def _study_paths(repo: Path, root: Path) -> tuple[str, ...]:
