@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ares_core.clients.json_settings import JsonSettings
 from ares_core.clients.settings import Settings
 from ares_core.clients.toml_settings import TomlSettings
+from ares_executor.agents.presets import PRESETS
 
 KEYS = {
     "OPENALEX_API_KEY": "Without it, OpenAlex searches share a small daily allowance.",
@@ -15,6 +16,8 @@ KEYS = {
 }
 FORWARDED = (
     *KEYS,
+    *(name for preset in PRESETS.values() for name in (*preset.keys, *preset.settings)),
+    "OPENAI_API_KEY",
     *("SSH_AUTH_SOCK", "DOCKER_HOST", "AGENTHUB_HOME", "AGENTHUB_PEER_ID", "AMEM_HOME"),
     *("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"),
 )
