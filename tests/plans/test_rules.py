@@ -12,6 +12,7 @@ from ares_core.gates.policy import Policy
 from ares_core.ledger.entries import Entry, decoder_of
 from ares_core.ledger.state import State
 from ares_core.plan.adoption import adopt_plan
+from ares_core.plan.controls import decide_start
 from ares_core.plan.scheduling import decide_approvals, is_over
 from ares_core.plan.showing import mermaid, plan_view
 from ares_core.plan.state import Plan
@@ -101,6 +102,10 @@ def test_step_autonomy_pauses_before_each_node():
 
     assert [board.dispatch(), board.dispatch()] == [["a"], []]
     assert "b is next" in board.plan.pause.reason
+    with pytest.raises(Refusal, match="a person lets each node start"):
+        board.control("resume", by=AGENT)
+    with pytest.raises(Refusal, match="a person lets each node start"):
+        decide_start(board.state, None, AGENT, resume=True)
     board.control("resume")
     assert board.dispatch() == ["b"]
 

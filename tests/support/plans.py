@@ -71,10 +71,10 @@ class Board:
         check_graph(document)
         self.add(decide_set(self.state, document, None, by), by)
 
-    def control(self, action, node=None):
+    def control(self, action, node=None, by=PERSON):
         self._controls += 1
         ids = {"command_id": f"c{self._controls}", "expected_revision": self.plan.revision}
-        self.add(decide_control(self.state, ControlPlan(action=action, node=node, **ids), None))
+        self.add(decide_control(self.state, ControlPlan(action=action, node=node, **ids), None, by))
 
     def dispatch(self, parallel=8):
         events = self.add(decide_dispatch(self.state, parallel))

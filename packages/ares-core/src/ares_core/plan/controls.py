@@ -11,8 +11,9 @@ from ares_core.plan.editing import require_unedited
 from ares_core.plan.events import Action, Control, PlanControlled, PlanPaused, PlanResumed, Status
 from ares_core.plan.nodes import Node
 from ares_core.plan.state import Plan
-from ares_core.records import Event
+from ares_core.records import Actor, Event
 from ares_core.refusal import Refusal
+from ares_core.study.state import study_info
 
 _REFUSED: dict[Action, tuple[Status, ...]] = {
     "cancel": ("done",),
@@ -21,7 +22,9 @@ _REFUSED: dict[Action, tuple[Status, ...]] = {
 }
 
 
-def decide_control(state: State, command: ControlPlan, on_disk: str | None) -> list[Event]:
+def decide_control(
+    state: State, command: ControlPlan, on_disk: str | None, by: Actor
+) -> list[Event]:
     plan = state[Plan]
     revision = plan.require().revision
     if first := plan.receipts.get(command.command_id):
@@ -48,6 +51,7 @@ def decide_control(state: State, command: ControlPlan, on_disk: str | None) -> l
     events: list[Event] = [PlanControlled(revision=revision, request=request)]
     if command.action == "resume":
         require_unedited(state, on_disk)
+        _require_may_resume(state, by)
     if command.node:
         node = plan.node(command.node)
         _require_allowed(state, command.action, node)
@@ -55,13 +59,18 @@ def decide_control(state: State, command: ControlPlan, on_disk: str | None) -> l
     return events
 
 
-def decide_start(state: State, on_disk: str | None, *, resume: bool) -> list[Event]:
+def decide_start(state: State, on_disk: str | None, by: Actor, *, resume: bool) -> list[Event]:
     """`ares run` takes up an unfinished plan paused, unless it is told to resume."""
     revision = state[Plan].require().revision
     require_unedited(state, on_disk)
     if resume and state[Plan].phase != "done":
+        _require_may_resume(state, by)
         return [PlanResumed(revision=revision)]
     return decide_pause(state, "`ares run` was started without `--resume`.")
+
+
+def is_stepping(state: State) -> bool:
+    return study_info(state).autonomy == "step"
 
 
 def decide_pause(state: State, reason: str) -> list[Event]:
@@ -78,6 +87,15 @@ def cancellations(state: State, attempts: Iterable[str]) -> list[Event]:
         CancelAttempt(id=id, reason="plan cancellation") for id in in_flight(state, attempts)
     )
     return [event for command in commands for event in decide_cancel(state, command)]
+
+
+def _require_may_resume(state: State, by: Actor) -> None:
+    if by.kind != "person" and is_stepping(state):
+        raise Refusal(
+            "person_required",
+            f"In `step` autonomy a person lets each node start, and this is {by}.",
+            "Keep `ares run` waiting, and ask a person to run `ares plan control resume`.",
+        )
 
 
 def _require_allowed(state: State, action: Action, node: Node) -> None:

@@ -10,7 +10,7 @@ from ares_core.gates.decisions import pass_gate
 from ares_core.gates.policy import NO_POLICY
 from ares_core.gates.state import Gates, gate_state
 from ares_core.ledger.state import State
-from ares_core.plan.controls import cancellations, decide_pause
+from ares_core.plan.controls import cancellations, decide_pause, is_stepping
 from ares_core.plan.definition import GATE_PREFIX
 from ares_core.plan.events import NodeDispatched, NodeObserved, PlanPaused, TaskReleased
 from ares_core.plan.gate import PlanGate
@@ -18,10 +18,6 @@ from ares_core.plan.nodes import Node
 from ares_core.plan.state import Plan
 from ares_core.records import Event
 from ares_core.study.state import study_info
-
-
-def is_stepping(state: State) -> bool:
-    return study_info(state).autonomy == "step"
 
 
 def admits(state: State) -> bool:

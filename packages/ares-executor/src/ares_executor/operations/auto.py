@@ -12,9 +12,9 @@ from ares_core.loop.pipeline import AutoRun, RunAuto, Stage, Status
 from ares_core.loop.state import Loop
 from ares_core.paper.state import BUILD, Builds
 from ares_core.plan.commands import ControlPlan, RunPlan, SetPlan
+from ares_core.plan.controls import is_stepping
 from ares_core.plan.events import Action
 from ares_core.plan.nodes import Node
-from ares_core.plan.scheduling import is_stepping
 from ares_core.plan.state import Plan
 from ares_core.records import Progress
 from ares_core.refusal import Refusal

@@ -34,7 +34,9 @@ def show(session: Session, command: ShowPlan) -> PlanView:
 
 
 def control(session: Session, command: ControlPlan) -> Receipt:
-    session.commit(lambda state: decide_control(state, command, session.read_text(PLAN)))
+    session.commit(
+        lambda state: decide_control(state, command, session.read_text(PLAN), session.actor)
+    )
     if command.action == "cancel":
         ensure_supervisor(session.store)
     return session.state[Plan].receipts[command.command_id]

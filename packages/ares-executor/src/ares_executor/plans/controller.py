@@ -48,7 +48,9 @@ def run(session: Session, command: RunPlan) -> PlanView:
     controller = Controller(session, command.parallel)
     with taking_control(session.root), _stopping_on_signals(controller.stop):
         session.commit(
-            lambda state: decide_start(state, session.read_text(PLAN), resume=command.resume)
+            lambda state: decide_start(
+                state, session.read_text(PLAN), session.actor, resume=command.resume
+            )
         )
         controller.work()
     return plan_view(session.state, session.read_text(PLAN), controller="none")
