@@ -30,7 +30,7 @@ from ares_core.study.commands import InitStudy
 from ares_core.study.status import ShowStatus
 from ares_executor import Study, send
 from ares_executor.folder.store import now
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.operations.executors import survey_site
 from ares_executor.sources import snapshots_of
 

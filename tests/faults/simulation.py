@@ -41,7 +41,7 @@ from ares_core.study.status import ShowStatus
 from ares_executor import Study, send
 from ares_executor.folder import caches
 from ares_executor.folder.store import Store, now
-from ares_executor.operations.design_gate import gate_on_disk
+from ares_executor.gates.design import gate_on_disk
 from faults.audit import audit, command_ids
 from faults.disk import Crash, Disk
 from support.desk import BASE, EXECUTOR, A

@@ -6,6 +6,7 @@ from typing import Self
 
 from ares_cli.terminal import dim, disarmed, echo
 from ares_core.records import Progress
+from ares_core.wording import squeezed
 
 _BAR_WIDTH = 20
 
@@ -33,7 +34,7 @@ class ProgressLine:
         elif sys.stderr.isatty():
             filled = _BAR_WIDTH * (progress.done or 0) // (progress.total or 1)
             bar = f"[{'#' * filled:<{_BAR_WIDTH}}] " if progress.total else ""
-            line = " ".join(disarmed(progress.message).split())
+            line = squeezed(disarmed(progress.message))
             sys.stderr.write(f"{bar}{count}{line}"[: shutil.get_terminal_size().columns - 1])
             sys.stderr.flush()
             self._is_drawn = True

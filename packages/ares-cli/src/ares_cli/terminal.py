@@ -60,10 +60,6 @@ def number(value: float | None, *, signed: bool = False) -> str:
     return "-" if value is None else format(value, "+.4g" if signed else ".6g")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def moment(timestamp: str) -> str:
     return timestamp[:19].replace("T", " ")
 

@@ -7,8 +7,8 @@ from typing import ParamSpec, Protocol, TypeVar
 
 from ares_core.design.executor import Executor
 from ares_core.refusal import Refusal
-from ares_executor.loops import in_background
 from ares_executor.onsite.errors import explained
+from ares_executor.threads import in_background
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")

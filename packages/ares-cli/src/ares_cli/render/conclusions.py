@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ares_cli.render.attempts import attempt_table
-from ares_cli.render.figures import estimate, percent, span, unsandboxed, verdict_line
+from ares_cli.render.gains import estimate, span, unsandboxed, verdict_line
 from ares_cli.render.phases import noise, phase_run
 from ares_cli.terminal import bad, bold, dim, good, number, state, table, warn
 from ares_core.ablation.views import Ablation, AblationResult
@@ -10,6 +10,7 @@ from ares_core.final.views import FinalResult, Posthoc
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Breach, Candidate, Exclusion, Investigation
 from ares_core.refusal import listing
+from ares_core.wording import percent
 
 _MOST_ROWS = 40
 _NO_WINNER = {

@@ -1,11 +1,12 @@
 from collections.abc import Iterable, Iterator
 
 from ares_cli.render.attempts import attempt_table, size, totals
-from ares_cli.render.figures import estimate, percent, span, unsandboxed, verdict_line
+from ares_cli.render.gains import estimate, span, unsandboxed, verdict_line
 from ares_cli.terminal import bad, bold, command, dim, facts, good, moment, number, table, warn
 from ares_core.console import views
 from ares_core.console.commands import Registry
 from ares_core.gates.state import Change
+from ares_core.wording import percent
 
 
 def registry(answer: Registry) -> Iterable[str]:

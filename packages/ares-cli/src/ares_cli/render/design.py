@@ -4,7 +4,7 @@ from msgspec import to_builtins
 
 from ares_cli.render.attempts import size
 from ares_cli.render.gates import gate_line
-from ares_cli.terminal import bad, bold, counted, facts, good, warn
+from ares_cli.terminal import bad, bold, facts, good, warn
 from ares_core.design.commands import (
     ExecutorCheck,
     FinalSeedsResult,
@@ -13,6 +13,7 @@ from ares_core.design.commands import (
     SelectionResult,
 )
 from ares_core.design.executor import Executor
+from ares_core.wording import counted
 
 
 def protocol(answer: ProtocolResult) -> Iterator[str]:

@@ -1,13 +1,13 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ares_cli.render.figures import verdict_line
+from ares_cli.render.gains import verdict_line
 from ares_cli.render.models import spent
 from ares_cli.terminal import bad, bold, command, dim, facts, good, number, table, warn
-from ares_core.agents.replies import error_line
 from ares_core.loop.commands import KeptAblations
 from ares_core.loop.views import Iteration, LoopView
 from ares_core.refusal import listing
+from ares_core.wording import error_line
 
 if TYPE_CHECKING:
     from ares_core.loop.optimizing import Optimized

@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, command, counted, dim, good, moment, number, table, warn
+from ares_cli.terminal import bad, bold, command, dim, good, moment, number, table, warn
 from ares_core.paper.formats import with_labels
 from ares_core.paper.views import (
     BuildResult,
@@ -11,6 +11,7 @@ from ares_core.paper.views import (
     Reference,
     References,
 )
+from ares_core.wording import clipped, counted, squeezed
 
 _MOST_SHOWN = 12
 
@@ -104,8 +105,8 @@ def builds(history: list[BuildSummary]) -> Iterator[str]:
 
 def _brief(reference: Reference) -> str:
     value = reference.value
-    text = number(value) if isinstance(value, float) else " ".join(str(value).split())
-    return with_labels(text if len(text) <= 24 else f"{text[:23]}…", reference.labels)
+    text = number(value) if isinstance(value, float) else squeezed(str(value))
+    return with_labels(clipped(text, 24), reference.labels)
 
 
 RENDERERS = {

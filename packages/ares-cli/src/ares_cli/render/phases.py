@@ -2,10 +2,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ares_cli.render.attempts import ran, totals
-from ares_cli.render.figures import percent, unsandboxed
+from ares_cli.render.gains import unsandboxed
 from ares_cli.terminal import bad, bold, dim, number, table
 from ares_core.attempts.views import AttemptRecord
 from ares_core.refusal import listing
+from ares_core.wording import percent
 
 if TYPE_CHECKING:
     from ares_core.investigation.noise import Noise

@@ -5,12 +5,13 @@ from textwrap import wrap
 from msgspec.structs import asdict
 
 from ares_cli.render.paper import for_reviewers
-from ares_cli.terminal import bad, bold, command, counted, dim, good, number, table, warn
+from ares_cli.terminal import bad, bold, command, dim, good, number, table, warn
 from ares_core.claims.events import TextAttached
 from ares_core.claims.views import JudgedClaim
 from ares_core.review.events import Report
 from ares_core.review.state import Review
 from ares_core.review.views import AddedReview, Readiness, ResolvedFinding, RubricView
+from ares_core.wording import counted
 
 _CLAIM_WIDTH, _PASSAGE_WIDTH = 34, 60
 _NO_TITLE = "The paper's title is not in the attached file. Check that it is the right one."

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from ares_cli.render.figures import estimate, unsandboxed, verdict_line
-from ares_cli.terminal import bad, bold, command, counted, dim, facts, state, table, warn
+from ares_cli.render.gains import estimate, unsandboxed, verdict_line
+from ares_cli.terminal import bad, bold, command, dim, facts, state, table, warn
 from ares_core.attempts.budget import Usage
 from ares_core.study.status import InvestigationStatus, Status
 from ares_core.team.state import Waiting
+from ares_core.wording import counted
 
 
 def status(answer: Status) -> Iterator[str]:

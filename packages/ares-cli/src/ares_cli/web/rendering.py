@@ -9,11 +9,12 @@ import jinja2
 from markupsafe import Markup
 
 from ares_cli.render.attempts import size
-from ares_cli.render.figures import percent, span
+from ares_cli.render.gains import span
 from ares_cli.terminal import disarmed, moment, number
 from ares_cli.web import charts
 from ares_core.canonical import pretty
 from ares_core.refusal import Refusal
+from ares_core.wording import percent
 
 _TONES = {
     "good": ("succeeded", "approved", "approve", "qualified", "done", "winner", "leading"),

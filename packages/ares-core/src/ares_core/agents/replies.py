@@ -24,22 +24,6 @@ def document_in(reply: str, cls: type[T]) -> T:
     return read_document(reply[start : end + 1].encode(), "reply.json", cls)
 
 
-def clipped(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-def one_line(text: str, longest: int) -> str:
-    """Fit for a title or a table, whatever a model or a program wrote."""
-    printable = "".join(each if each.isprintable() else " " for each in text[: 4 * longest])
-    return clipped(" ".join(printable.split()), longest)
-
-
-def error_line(text: str, longest: int) -> str:
-    """One line that keeps the end of an error, since that is where a program names the cause."""
-    line, head = one_line(text, len(text)), longest // 3
-    return line if len(line) <= longest else f"{line[:head]}…{line[head + 1 - longest :]}"
-
-
 def sections(opening: str, parts: Mapping[str, Iterable[str]]) -> str:
     """A prompt in Markdown. A part with no lines is left out."""
     bodies = {title: "\n".join(lines) for title, lines in parts.items()}

@@ -3,7 +3,7 @@
 import attrs
 
 from ares_core.agents.events import Agent
-from ares_core.agents.replies import asking_for, one_line, sections
+from ares_core.agents.replies import asking_for, sections
 from ares_core.inputs.fields import field
 from ares_core.inputs.rules import Items
 from ares_core.review.commands import (
@@ -15,6 +15,7 @@ from ares_core.review.commands import (
 )
 from ares_core.review.rubrics import Rubric
 from ares_core.review.views import Readiness
+from ares_core.wording import one_line
 
 
 @attrs.frozen(kw_only=True)

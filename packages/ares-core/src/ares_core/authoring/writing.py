@@ -2,12 +2,13 @@
 
 import re
 
-from ares_core.agents.replies import one_line, sections
+from ares_core.agents.replies import sections
 from ares_core.ledger.state import State
 from ares_core.literature.citations import standing_of
 from ares_core.literature.library import Library
 from ares_core.paper.views import PaperCheck, References
 from ares_core.refusal import Refusal, listing
+from ares_core.wording import one_line
 
 _MOST_FINDINGS, _MOST_SOURCES = 30, 60
 _RULES = """\

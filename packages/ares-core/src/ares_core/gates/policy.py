@@ -6,6 +6,7 @@ Without a policy, the latest decision by anyone settles a gate. A policy only ev
 from typing import Literal
 
 from ares_core.records import Actor, Record
+from ares_core.wording import counted
 
 Approvers = Literal["anyone", "person"]
 
@@ -53,7 +54,7 @@ class Policy(Record, frozen=True, kw_only=True):
     def __str__(self) -> str:
         who = ", ".join(self.reviewers) or {"anyone": "anyone", "person": "people"}[self.approvers]
         place = ", for one environment" if self.fingerprint else ""
-        return f"{self.approvals} approval{'s' * (self.approvals > 1)} from {who}{place}"
+        return f"{counted(self.approvals, 'approval')} from {who}{place}"
 
 
 NO_POLICY = Policy()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import attrs
 
-from ares_core.agents.replies import asking_for, clipped, error_line, one_line, sections
+from ares_core.agents.replies import asking_for, sections
 from ares_core.ideas.state import Ideas
 from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import Items, Text, Verbatim
@@ -21,6 +21,7 @@ from ares_core.loop.contract import InRepository
 from ares_core.loop.events import FAULTS
 from ares_core.loop.state import Loop, Node
 from ares_core.refusal import listing
+from ares_core.wording import clipped, error_line, one_line
 
 MAX_BRIEF_CHARACTERS = 20_000
 MAX_SHOWN_CHARACTERS = 200_000

@@ -17,6 +17,7 @@ from ares_core.plan.events import Evidence
 from ares_core.plan.references import value_at
 from ares_core.plan.state import Plan
 from ares_core.refusal import Refusal
+from ares_core.wording import counted
 
 _LONGEST_VALUE = 200
 
@@ -54,7 +55,7 @@ def demand(criterion: Criterion) -> str:
     if criterion.file:
         return f"the file {criterion.file}"
     where = f" with {compact(criterion.where).decode()}" if criterion.where else ""
-    return f"{criterion.count} new `{criterion.event}` event{'s' * (criterion.count > 1)}{where}"
+    return counted(criterion.count, f"new `{criterion.event}` event") + where
 
 
 def _spent(plan: Plan) -> set[str]:

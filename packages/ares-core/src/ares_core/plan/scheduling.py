@@ -18,6 +18,7 @@ from ares_core.plan.nodes import Node
 from ares_core.plan.state import Plan
 from ares_core.records import Event
 from ares_core.study.state import study_info
+from ares_core.wording import counted
 
 
 def admits(state: State) -> bool:
@@ -112,7 +113,7 @@ def after_failure(
     counts = {"The executor": plan.executor_failures + 1} if executor else {}
     for subject, count in (counts | {node.id: node.failures + 1}).items():
         if count >= plan.require().failure_limit:
-            why = f"{subject} failed {count} time{'s' * (count > 1)} in a row. Last: {reason}"
+            why = f"{subject} failed {counted(count, 'time')} in a row. Last: {reason}"
             return [PlanPaused(revision=plan.revision, reason=why, tripped=True)]
     return []
 

@@ -18,6 +18,7 @@ from ares_core.plan.views import TaskBoard
 from ares_core.study.status import Status
 from ares_core.team.commands import Brief
 from ares_core.team.state import Decisions
+from ares_core.wording import squeezed
 
 _NOTHING = "None.\n"
 
@@ -70,7 +71,7 @@ def fitted(title: str, about: str, parts: Sequence[Part], limit: int) -> Brief:
 
 def _line(text: str, most_bytes: int) -> str:
     """On one line, so that what someone wrote cannot pass for a heading of the brief."""
-    whole = " ".join(text.split()).encode()
+    whole = squeezed(text).encode()
     if len(whole) <= most_bytes:
         return whole.decode()
     return whole[: most_bytes - len("…".encode())].decode(errors="ignore") + "…"

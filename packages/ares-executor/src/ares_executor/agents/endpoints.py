@@ -12,7 +12,7 @@ from ares_core.inputs.schema import schema_of
 from ares_core.refusal import Refusal
 from ares_executor.agents import contract
 from ares_executor.agents.contract import Question, Reply
-from ares_executor.loops import run_to_end
+from ares_executor.threads import run_to_end
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 # Servers compile a schema into a grammar, and some cannot take these bounds. ares checks them.

@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ares_core.agents.events import Agent, AgentAnswered, AgentCalled, Usage
-from ares_core.agents.replies import error_line
 from ares_core.agents.state import calling
 from ares_core.attempts.state import Snapshots
 from ares_core.canonical import sha256
 from ares_core.design.state import Design
 from ares_core.records import Progress
+from ares_core.wording import error_line
 from ares_executor.agents import contract, endpoints, programs
 from ares_executor.agents.confinement import Bounds
 from ares_executor.agents.contract import Question, Reply

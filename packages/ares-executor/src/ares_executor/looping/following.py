@@ -8,8 +8,8 @@ from ares_core.loop.events import IterationJudged
 from ares_core.loop.state import Loop
 from ares_core.loop.views import news_of
 from ares_core.records import Progress
-from ares_executor.loops import in_thread
 from ares_executor.session import Listener, Session
+from ares_executor.threads import in_thread
 
 _POLL_SECONDS = 0.25
 

@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ares_core.agents.replies import document_in, error_line, one_line
+from ares_core.agents.replies import document_in
 from ares_core.loop import briefs
 from ares_core.loop.briefs import WrittenChange
 from ares_core.loop.contract import Contract
 from ares_core.loop.events import ChangeProposed, IterationJudged, Outcome
 from ares_core.refusal import Refusal, listing
+from ares_core.wording import error_line, one_line
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.keys import keys_of, without_keys
 from ares_executor.agents.port import Port

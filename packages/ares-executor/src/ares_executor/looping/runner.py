@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import assert_never
 
-from ares_core.agents.replies import one_line
 from ares_core.agents.state import agent_named, calling
 from ares_core.attempts.queueing import Wanted
 from ares_core.attempts.state import Attempts, Snapshots
@@ -34,18 +33,19 @@ from ares_core.loop.views import news_of
 from ares_core.records import AUTO, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
+from ares_core.wording import last_line, one_line
 from ares_executor.agents.contract import INTERRUPTED, Question, Reply
 from ares_executor.agents.port import Port, answered, bounds_of, task_text
+from ares_executor.gates.loop import loop_gate
 from ares_executor.looping import proposing
 from ares_executor.looping.checkouts import Source, Sources
-from ares_executor.looping.gate import loop_gate
 from ares_executor.looping.repository import Repository
-from ares_executor.loops import in_thread
 from ares_executor.operations.attempts import record_of
 from ares_executor.operations.running import queue
 from ares_executor.session import Session
 from ares_executor.sources import snapshots_of, studies_among
 from ares_executor.supervisor.waiting import supervise_until
+from ares_executor.threads import in_thread
 
 _TURN_WAIT_SECONDS = 0.5
 
@@ -167,8 +167,8 @@ class Runner:
             case Measure():
                 self._measure(step)
             case Finish(status, cause, attempt):
-                errors = (attempt and record_of(self._session, attempt).stderr_tail) or ""
-                last = one_line(errors.strip().rpartition("\n")[2], 300)
+                errors = attempt and record_of(self._session, attempt).stderr_tail
+                last = one_line(last_line(errors), 300)
                 self._finish = Finish(status, f"{cause} {last}".strip())
             case _:
                 assert_never(step)

@@ -21,7 +21,7 @@ from ares_executor import git
 from ares_executor.folder.files import PRIVATE, write_whole
 from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.store import files_of, now
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
 from ares_executor.sources import snapshots_of
 

@@ -7,7 +7,7 @@ and the same drafts, as any agent's work.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ares_core.agents.replies import clipped, document_in, sections
+from ares_core.agents.replies import document_in, sections
 from ares_core.agents.state import agent_named
 from ares_core.authoring import reading, reviewing, writing
 from ares_core.authoring.commands import (
@@ -36,14 +36,15 @@ from ares_core.refusal import Refusal
 from ares_core.review.commands import AddReview, ReviewInput, ShowReview
 from ares_core.review.decisions import decide_add_review
 from ares_core.study.state import require_experiment
-from ares_executor.agents import background
+from ares_core.wording import clipped
+from ares_executor import background
 from ares_executor.agents.port import Port, bounds_of, consult, task_text
 from ares_executor.folder.files import aside_path, write_whole
 from ares_executor.folder.manuscripts import manuscript_path, paper_reader
+from ares_executor.gates.design import design_gate
+from ares_executor.gates.review import review_gate
 from ares_executor.operations import papers, reviews
-from ares_executor.operations.design_gate import design_gate
 from ares_executor.operations.literature.gates import scope_gate
-from ares_executor.operations.review_gate import review_gate
 from ares_executor.rubrics import read_rubric
 from ares_executor.session import Session
 from ares_executor.study import Study

@@ -21,7 +21,7 @@ from ares_core.refusal import Refusal
 from ares_core.review.commands import ShowReview
 from ares_executor.agents.port import Port, bounds_of
 from ares_executor.folder.manuscripts import manuscript_path
-from ares_executor.gates import gate_named
+from ares_executor.gates.finding import gate_named
 from ares_executor.looping.following import following_the_loop
 from ares_executor.operations import reviews
 from ares_executor.rubrics import read_rubric

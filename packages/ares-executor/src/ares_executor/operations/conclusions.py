@@ -16,8 +16,8 @@ from ares_core.investigation.commands import CloseInvestigation, ShowInvestigati
 from ares_core.investigation.rules import require_recorded
 from ares_core.investigation.state import closed_investigation, require_winner
 from ares_core.investigation.views import Investigation
-from ares_executor.operations.design_gate import design_gate
-from ares_executor.operations.final_gate import final_gate
+from ares_executor.gates.design import design_gate
+from ares_executor.gates.final import final_gate
 from ares_executor.session import Session
 
 R = TypeVar("R")

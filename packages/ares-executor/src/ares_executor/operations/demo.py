@@ -31,6 +31,7 @@ from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.study.commands import InitStudy
 from ares_core.study.demo import Demo, RunDemo
+from ares_core.wording import last_line
 from ares_executor import Study, catalog, git
 from ares_executor.catalog.usage import parameters_of
 from ares_executor.folder.files import write_whole
@@ -70,7 +71,7 @@ def demo(caller: Caller, command: RunDemo) -> Demo:
     if investigation.winner is None or investigation.winner.label != IMPROVEMENT:
         raise _surprise(user, f"The branch {IMPROVEMENT} did not win")
     for failure in batch.failures:
-        cause = (failure.stderr_tail or "").strip().rpartition("\n")[2] or failure.reason
+        cause = last_line(failure.stderr_tail) or failure.reason
         notes[failure.label] = f"{notes.get(failure.label, 'failed')}: {cause}"
 
     user.send(ApproveGate(gate="final"))

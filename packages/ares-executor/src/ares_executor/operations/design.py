@@ -18,7 +18,7 @@ from ares_core.inputs.rules import is_commit_id
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.folder.task import task_files
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
 
 

@@ -8,7 +8,7 @@ from ares_core.gates.decisions import decide_approve, decide_reject
 from ares_core.gates.state import GateState
 from ares_core.gates.views import Authorization, GatePolicy
 from ares_core.inputs.documents import MAX_DOCUMENT_BYTES
-from ares_executor.gates import gate_named, gate_states
+from ares_executor.gates.finding import gate_named, gate_states
 from ares_executor.inputs import read_up_to
 from ares_executor.session import Session
 

@@ -21,10 +21,11 @@ from ares_core.loop.steps import Finish, lasting_end
 from ares_core.loop.views import LoopView, loop_view
 from ares_core.records import Progress
 from ares_core.refusal import Refusal
-from ares_executor.agents import background
+from ares_core.wording import last_line
+from ares_executor import background
 from ares_executor.folder.files import PRIVATE
+from ares_executor.gates.loop import loop_gate
 from ares_executor.looping.ending import end_loop
-from ares_executor.looping.gate import loop_gate
 from ares_executor.looping.runner import (
     Runner,
     proposer_of,
@@ -151,7 +152,7 @@ def _detached(session: Session, command: RunLoop) -> LoopView:
 
     _wait_until(lambda: has_started() or process.returncode is not None)
     if process.returncode:
-        cause = (session.read_text(background.LOG) or "").strip().rpartition("\n")[2]
+        cause = last_line(session.read_text(background.LOG))
         raise Refusal("loop_not_started", cause, "Nothing is running.")
     return _view(session)
 

@@ -12,7 +12,7 @@ from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_executor.folder.files import read_if_present
 from ares_executor.folder.manuscripts import DEFAULTS, manuscript_path, paper_reader
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
 
 _PDF = "manuscript.pdf"

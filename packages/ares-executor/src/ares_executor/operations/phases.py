@@ -31,8 +31,8 @@ from ares_core.phases.commands import (
 )
 from ares_core.phases.lacking import Phase
 from ares_core.records import Event, Progress
+from ares_executor.gates.design import design_gate
 from ares_executor.operations.conclusions import prepare
-from ares_executor.operations.design_gate import design_gate
 from ares_executor.operations.executors import survey_site
 from ares_executor.operations.running import batch_of, queue
 from ares_executor.session import Session

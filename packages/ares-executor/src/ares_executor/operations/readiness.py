@@ -12,7 +12,7 @@ from ares_core.design.protocol import Protocol
 from ares_core.design.state import Design
 from ares_core.records import Progress
 from ares_core.study.state import require_experiment, study_info
-from ares_executor.operations.design_gate import gate_on_disk
+from ares_executor.gates.design import gate_on_disk
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.runtimes.trials import Trials

@@ -8,8 +8,8 @@ from ares_core.review.commands import AddReview, ListRubrics, ResolveFinding, Sh
 from ares_core.review.decisions import decide_add_review, decide_resolve, readiness
 from ares_core.review.state import reviews_of
 from ares_core.review.views import AddedReview, Readiness, ResolvedFinding, RubricView
+from ares_executor.gates.review import review_gate
 from ares_executor.operations import papers
-from ares_executor.operations.review_gate import review_gate
 from ares_executor.rubrics import read_rubric, rubric_files
 from ares_executor.session import Session
 

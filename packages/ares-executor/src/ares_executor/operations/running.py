@@ -24,8 +24,8 @@ from ares_core.ledger.state import State
 from ares_core.records import Event, Progress
 from ares_core.refusal import listing
 from ares_core.study.state import require_experiment
+from ares_executor.gates.design import gate_on_disk
 from ares_executor.operations.attempts import record_of
-from ares_executor.operations.design_gate import gate_on_disk
 from ares_executor.operations.readiness import examine
 from ares_executor.session import Session
 from ares_executor.sources import keep_commits, snapshots_of, uncommitted

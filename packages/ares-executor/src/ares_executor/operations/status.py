@@ -12,7 +12,7 @@ from ares_core.study.steps import Surroundings
 from ares_core.study.underway import Underway, loop_underway, plan_underway
 from ares_core.team.state import Decisions
 from ares_executor.folder.manuscripts import manuscript_path
-from ares_executor.gates import gate_states
+from ares_executor.gates.finding import gate_states
 from ares_executor.session import Session
 
 

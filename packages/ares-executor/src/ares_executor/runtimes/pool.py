@@ -7,10 +7,10 @@ from typing import Self, TypeVar
 
 from ares_core.design.executor import Executor
 from ares_executor.folder.files import RERUNS
-from ares_executor.loops import run_to_end
 from ares_executor.machines import Machine, machine_for
 from ares_executor.runtimes import runtime_for
 from ares_executor.runtimes.contract import Runtime
+from ares_executor.threads import run_to_end
 
 T = TypeVar("T")
 

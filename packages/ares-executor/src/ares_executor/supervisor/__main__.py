@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from ares_executor.folder.store import Store
-from ares_executor.supervisor.loop import Supervisor
 from ares_executor.supervisor.office import has_work, taking_office
+from ares_executor.supervisor.working import Supervisor
 
 
 def main(root: Path) -> None:

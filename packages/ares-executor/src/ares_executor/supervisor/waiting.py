@@ -9,10 +9,10 @@ from ares_core.attempts.listing import outcome_line
 from ares_core.attempts.state import Attempts
 from ares_core.ledger.chain import Position
 from ares_core.records import Progress
-from ares_executor.loops import run_to_end
 from ares_executor.session import Session
-from ares_executor.supervisor.loop import LEDGER_POLL_SECONDS, Supervisor
 from ares_executor.supervisor.office import ensure_supervisor, taking_office
+from ares_executor.supervisor.working import LEDGER_POLL_SECONDS, Supervisor
+from ares_executor.threads import run_to_end
 
 
 def supervise_until(session: Session, finished: Callable[[], bool]) -> None:

@@ -20,6 +20,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ares_core.paper.facts.outside import FLOW
 from ares_core.paper.plots import Effects, Pairs, Plot, Screening, Search
+from ares_core.wording import clipped, squeezed
 from ares_executor.typesetting.glyphs import missing_glyphs
 
 _BLUE, _VERMILION, _GREY = "#0072B2", "#D55E00", "#777777"
@@ -91,8 +92,7 @@ def _height(plot: Plot) -> float:
 
 
 def _short(text: str, longest: int = 32) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+    return clipped(squeezed(text), longest)
 
 
 def _effects(axes: Axes, plot: Effects) -> None:

@@ -74,7 +74,7 @@ SECTION = Section(
             "attempt logs",
             "Show the end of an attempt's logs.",
             "ares_core.attempts.commands:ShowLogs",
-            "ares_executor.operations.logs:logs",
+            "ares_executor.operations.attempt_logs:logs",
             example="study 84d880b1 --stage candidate --stream stderr",
             reaches_out=True,
             fixed_over_mcp={"seconds": _MCP_SECONDS},

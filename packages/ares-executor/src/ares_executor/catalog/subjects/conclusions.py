@@ -142,7 +142,7 @@ SECTION = Section(
         "ares_core.final.events",
         "ares_core.final.state",
     ),
-    gates=(GateKind("final", "ares_executor.operations.final_gate:final_gate", ("experiment",)),),
+    gates=(GateKind("final", "ares_executor.gates.final:final_gate", ("experiment",)),),
     publishers={
         "investigate.closed": "ares_core.investigation.state:files",
         "ablate.closed": "ares_core.ablation.state:files",

@@ -53,9 +53,7 @@ SECTION = Section(
         ),
     ),
     modules=("ares_core.design.events", "ares_core.design.state"),
-    gates=(
-        GateKind("design", "ares_executor.operations.design_gate:design_gate", ("experiment",)),
-    ),
+    gates=(GateKind("design", "ares_executor.gates.design:design_gate", ("experiment",)),),
     publishers=dict.fromkeys(
         ("protocol.set", "selection.set", "final.seeds.set", "executor.set"), _FILES
     ),

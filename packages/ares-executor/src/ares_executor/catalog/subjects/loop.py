@@ -84,7 +84,7 @@ SECTION = Section(
         ),
     ),
     modules=("ares_core.loop.events", "ares_core.loop.state"),
-    gate_families=(GateFamily("loop", "ares_executor.looping.gate:declared", event="loop.set"),),
+    gate_families=(GateFamily("loop", "ares_executor.gates.loop:declared", event="loop.set"),),
     publishers={
         "loop.set": "ares_core.loop.state:files",
         "loop.ended": "ares_core.loop.state:files",

@@ -88,5 +88,5 @@ SECTION = Section(
         "ares_core.claims.events",
         "ares_core.claims.state",
     ),
-    gates=(GateKind("review", "ares_executor.operations.review_gate:review_gate"),),
+    gates=(GateKind("review", "ares_executor.gates.review:review_gate"),),
 )

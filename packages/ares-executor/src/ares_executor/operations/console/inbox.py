@@ -21,9 +21,9 @@ from ares_core.records import timestamp
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 from ares_executor.console import registry
-from ares_executor.looping.gate import loop_gate
+from ares_executor.gates.design import design_gate
+from ares_executor.gates.loop import loop_gate
 from ares_executor.operations.console.looking import small_blob
-from ares_executor.operations.design_gate import design_gate
 from ares_executor.operations.gates import list_gates
 from ares_executor.session import Caller, Session
 from ares_executor.study import Study

@@ -14,11 +14,11 @@ from ares_core.literature.rounds import Lead, leads
 from ares_core.literature.tally import Tally
 from ares_core.literature.views import Expansion
 from ares_core.records import Event, Progress
-from ares_executor.loops import run_to_end
 from ares_executor.operations.literature.gates import admitted, commit_in_scope
 from ares_executor.operations.literature.searching import outcomes_of
 from ares_executor.services.clients import Harvest, connect, harvest
 from ares_executor.session import Session
+from ares_executor.threads import run_to_end
 
 _LISTS_PER_COMMIT = 20
 

@@ -18,12 +18,12 @@ from ares_core.literature.verification import Finding
 from ares_core.literature.works import Work
 from ares_core.records import Event
 from ares_core.refusal import Refusal, listing
-from ares_executor.loops import run_to_end
 from ares_executor.operations.literature.gates import admitted, pass_scope
 from ares_executor.services.clients import Harvest, connect
 from ares_executor.services.queries import Query, terms
 from ares_executor.services.registries import by_identifier
 from ares_executor.session import Session
+from ares_executor.threads import run_to_end
 
 
 def search(session: Session, command: commands.SearchLiterature) -> views.RoundResult:

@@ -10,12 +10,12 @@ from ares_core.literature.views import BibCheck, Verdict, VerifyResult
 from ares_core.literature.works import Verification, Work
 from ares_core.records import Progress
 from ares_executor.folder.store import now
-from ares_executor.loops import run_to_end
 from ares_executor.operations.literature.exchange import bibliography_at
 from ares_executor.operations.literature.gates import admitted, commit_in_scope
 from ares_executor.services.clients import Services, connect
 from ares_executor.services.registries import look_up
 from ares_executor.session import Caller, Session
+from ares_executor.threads import run_to_end
 
 # Each is what the slowest service needed gets through in about ten seconds.
 _BATCH_SIZES = {"doi": 200, "arxiv": 60, "title": 4}

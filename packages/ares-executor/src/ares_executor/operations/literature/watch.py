@@ -24,9 +24,9 @@ from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
 from ares_executor import Study
 from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
-from ares_executor.loops import run_to_end
 from ares_executor.operations.literature.curation import restore
 from ares_executor.session import Session
+from ares_executor.threads import run_to_end
 
 
 def set_watch(session: Session, command: commands.SetWatch) -> views.WatchResult:

@@ -1,8 +1,6 @@
-"""Apart from the other review operations, so that `ares status` does not import them."""
-
 from ares_core.review.gate import ReviewGate
 from ares_executor.folder.manuscripts import paper_reader
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
 
 

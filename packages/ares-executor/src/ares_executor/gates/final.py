@@ -1,5 +1,5 @@
 from ares_core.final.gate import FinalGate
-from ares_executor.operations.design_gate import design_gate
+from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
 
 

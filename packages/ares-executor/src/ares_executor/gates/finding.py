@@ -1,4 +1,4 @@
-"""Finding a study's gates, each with the facts that it binds."""
+"""Finding a study's gates through the catalog."""
 
 from collections.abc import Callable
 

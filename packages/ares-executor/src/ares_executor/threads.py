@@ -1,4 +1,4 @@
-"""Running asynchronous work from a handler, which is synchronous."""
+"""Crossing between blocking calls, threads and event loops. A handler is synchronous."""
 
 import asyncio
 import threading

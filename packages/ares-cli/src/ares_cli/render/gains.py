@@ -4,10 +4,7 @@ from ares_cli.terminal import bad, bold, good, number, warn
 from ares_core.final.views import Headline
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Interval
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:g}%"
+from ares_core.wording import percent
 
 
 def span(interval: Interval | None) -> str:

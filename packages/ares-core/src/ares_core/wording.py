@@ -1,0 +1,34 @@
+"""Fitting text and numbers into a line, for messages, prompts and tables alike."""
+
+
+def squeezed(text: str) -> str:
+    """With one space for each run of white space."""
+    return " ".join(text.split())
+
+
+def last_line(text: str | None) -> str:
+    return (text or "").strip().rpartition("\n")[2]
+
+
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def one_line(text: str, longest: int) -> str:
+    """Fit for a title or a table, whatever a model or a program wrote."""
+    printable = "".join(each if each.isprintable() else " " for each in text[: 4 * longest])
+    return clipped(squeezed(printable), longest)
+
+
+def error_line(text: str, longest: int) -> str:
+    """One line that keeps the end of an error, since that is where a program names the cause."""
+    line, head = one_line(text, len(text)), longest // 3
+    return line if len(line) <= longest else f"{line[:head]}…{line[head + 1 - longest :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"
