@@ -5,7 +5,6 @@ That process sends the command as its caller would have. Its errors go to `LOG`.
 
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from ares_core.refusal import Refusal
 from ares_executor import Study, catalog
 from ares_executor.folder.files import PRIVATE
 from ares_executor.folder.store import now
+from ares_executor.programs import start_detached
 from ares_executor.session import Session
 
 LOG = f"{PRIVATE}/supervisor.agents.log"
@@ -36,16 +36,7 @@ def start(session: Session, command: Any) -> subprocess.Popen[bytes]:
     operation, fields = catalog.operation_for(command), attrs.evolve(command, detach=False)
     job = _Job(str(session.root), session.actor, operation.name, unstructure(fields))
     with (session.root / LOG).open("ab") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, msgspec.json.encode(job)],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd="/",
-            start_new_session=True,
-        )
-    threading.Thread(target=process.wait, daemon=True).start()
-    return process
+        return start_detached(__name__, log=log, given=msgspec.json.encode(job))
 
 
 def _main(job: _Job) -> None:
@@ -57,4 +48,4 @@ def _main(job: _Job) -> None:
 
 
 if __name__ == "__main__":
-    _main(msgspec.json.decode(sys.argv[1], type=_Job))
+    _main(msgspec.json.decode(sys.stdin.buffer.read(), type=_Job))

@@ -21,6 +21,7 @@ from ares_core.refusal import Refusal, listing
 from ares_core.results.events import ResultsImported
 from ares_core.results.state import imports, path_of
 from ares_core.statistics.ttests import advantage
+from ares_core.wording import percent
 
 MOST_ROWS = {"table": 100, "figure": 25}
 _NONE = "\u2013"
@@ -266,7 +267,7 @@ def _effect_grid(effects: Sequence[Effect], first: str, last: str, confidence: f
         "Failed",
         "Mean",
         "Gain",
-        f"{_percent(confidence)} interval",
+        f"{percent(confidence)} interval",
         last,
     ]
     return Grid(header, ["left", "left", *["right"] * 5, "left"], rows)
@@ -282,10 +283,6 @@ def _cell(value: float | None, format: Format) -> str:
     return _NONE if value is None else spelled(value, format)
 
 
-def _percent(share: float) -> str:
-    return f"{share * 100:g}%"
-
-
 def _gain_axis(metric: Metric) -> str:
     return (
         f"{'Gain' if metric.direction == 'max' else 'Reduction'} in {metric.name} ({metric.unit})"
@@ -295,6 +292,6 @@ def _gain_axis(metric: Metric) -> str:
 def _gain_note(metric: Metric, confidence: float) -> str:
     change = "increase" if metric.direction == "max" else "reduction"
     return (
-        f"Gain is the mean paired {change} in {metric.name}, with its {_percent(confidence)} "
+        f"Gain is the mean paired {change} in {metric.name}, with its {percent(confidence)} "
         "t-interval."
     )

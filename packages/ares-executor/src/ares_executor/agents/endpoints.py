@@ -64,6 +64,8 @@ def ask(agent: Agent, question: Question) -> Reply:
 async def _post(agent: Agent, question: Question) -> Reply:
     import aiohttp
 
+    from ares_executor.http_replies import body_of, retry_after
+
     assert agent.endpoint
     url = f"{agent.endpoint.rstrip('/')}/chat/completions"
     key = agent.key_env and os.environ[agent.key_env].strip()
@@ -79,11 +81,8 @@ async def _post(agent: Agent, question: Question) -> Reply:
                 allow_redirects=False,  # The prompt goes to the named server alone.
             ) as response,
         ):
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if len(body) > contract.MAX_REPLY_BYTES:
-                    return contract.TOO_LONG
+            if (body := await body_of(response, contract.MAX_REPLY_BYTES)) is None:
+                return contract.TOO_LONG
     except TimeoutError:
         return contract.timed_out(question)
     except (aiohttp.ClientError, ValueError) as error:
@@ -94,8 +93,7 @@ async def _post(agent: Agent, question: Question) -> Reply:
     cause = f"{url} answered {response.status}: {text}"
     if response.status not in (429, 503, 529):
         return Reply("failed", error=cause)
-    wait = response.headers.get("Retry-After", "")
-    return Reply("rate-limited", error=cause, retry_after=float(wait) if wait.isdecimal() else None)
+    return Reply("rate-limited", error=cause, retry_after=retry_after(response.headers))
 
 
 def _request(agent: Agent, question: Question) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ from ares_executor.agents.confinement import NO_SANDBOX, Bounds, confined, locat
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.keys import variables_of
 from ares_executor.agents.presets import PRESETS
+from ares_executor.programs import kill_group
 
 _ALWAYS_PASSED = (
     "PATH", "LANG", "LC_ALL", "TZ", "USER", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
@@ -112,8 +112,7 @@ def _run(agent: Agent, words: Sequence[str], question: Question, scratch: Path) 
             try:
                 cut_short = _watch(process, question, (out.fileno(), err.fileno()))
             finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                kill_group(process)
         if cut_short:
             return cut_short
         # Both stay whole until the keys are taken out, since a cut could leave part of one.

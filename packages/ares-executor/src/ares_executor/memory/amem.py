@@ -1,9 +1,7 @@
 """The `amem` program. It gets no API key, and nothing that it prints reaches a message."""
 
 import os
-import subprocess
 import sys
-import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -20,10 +18,11 @@ from ares_core.records import Actor, Record
 from ares_core.refusal import Refusal
 from ares_executor.actors import AGENT_VARIABLES, detect_actor
 from ares_executor.memory.contract import MOST_HITS
+from ares_executor.programs import NoAnswer, answer_of
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _MOST_REPLY_BYTES = 256 * 1024
 _BRIEF_BYTES = 2048
 _PASSED_ON = (
@@ -114,30 +113,18 @@ class Amem:
         return _read(self._run("note", "add", "-", *words, "--json", text=note.text), _Added).id
 
     def _run(self, *words: str, text: str = "") -> Any:
-        # Into a file, so that a runaway reply is never held in memory.
-        with tempfile.TemporaryFile() as output:
-            try:
-                done = subprocess.run(
-                    [self._program, *words],
-                    input=text.encode(),
-                    stdout=output,
-                    stderr=subprocess.DEVNULL,
-                    cwd=self._study,
-                    env=self._environment,
-                    timeout=TIMEOUT_SECONDS,
-                )
-            except subprocess.TimeoutExpired:
-                raise _failed(f"did not answer within {TIMEOUT_SECONDS} s") from None
-            except OSError as error:
-                raise _failed(f"did not start: {error.strerror}") from None
-            output.seek(0)
-            reply = output.read(_MOST_REPLY_BYTES + 1)
-        if done.returncode:
-            raise _failed(f"exited with status {done.returncode}")
-        if len(reply) > _MOST_REPLY_BYTES:
-            raise _failed(f"printed more than {_MOST_REPLY_BYTES // 1024} KiB")
         try:
+            reply = answer_of(
+                [self._program, *words],
+                seconds=_TIMEOUT_SECONDS,
+                most_bytes=_MOST_REPLY_BYTES,
+                given=text.encode(),
+                folder=self._study,
+                environment=self._environment,
+            )
             return msgspec.json.decode(reply)
+        except NoAnswer as fault:
+            raise _failed(fault.cause) from None
         except ValueError:
             raise _failed("did not answer in JSON") from None
 

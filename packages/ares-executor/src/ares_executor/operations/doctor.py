@@ -4,7 +4,6 @@ import http.client
 import os
 import shutil
 import socket
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -14,6 +13,7 @@ from ares_executor.clients.files import read_own
 from ares_executor.clients.known import CLIENTS, KEYS, Client
 from ares_executor.onsite import host, sandbox
 from ares_executor.onsite.errors import OnsiteError
+from ares_executor.programs import NoAnswer, answer_of
 from ares_executor.session import Caller
 
 _PATIENCE_SECONDS = 5
@@ -62,8 +62,8 @@ def _variable(name: str, why: str) -> Finding:
 
 def _git() -> Finding:
     try:
-        version = subprocess.check_output(["git", "--version"], timeout=_PATIENCE_SECONDS)
-    except (OSError, subprocess.SubprocessError):
+        version = answer_of(["git", "--version"], seconds=_PATIENCE_SECONDS, most_bytes=1024)
+    except NoAnswer:
         return "broken", "git does not run, and every experiment needs it.", "Install git."
     return "ok", version.decode(errors="replace").strip(), None
 

@@ -1,11 +1,10 @@
 """Setting, running, following and stopping the loop. One process runs it, and holds a lock."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-import portalocker
+from typing import IO
 
 from ares_core.ablation.decisions import decide_add_ablation
 from ares_core.ablation.state import Ablations
@@ -25,6 +24,7 @@ from ares_core.wording import last_line
 from ares_executor import background
 from ares_executor.folder.files import PRIVATE
 from ares_executor.gates.loop import loop_gate
+from ares_executor.locks import if_free, is_held
 from ares_executor.looping.ending import end_loop
 from ares_executor.looping.runner import (
     Runner,
@@ -163,27 +163,9 @@ def _wait_until(condition: Callable[[], bool]) -> None:
         time.sleep(0.05)
 
 
-@contextmanager
-def _holding_the_lock(session: Session) -> Iterator[bool]:
-    # It waits a moment, since `_is_alive` also takes the lock, briefly.
-    lock = portalocker.Lock(session.root / _LOCK, timeout=0.5, check_interval=0.02)
-    try:
-        lock.acquire()
-    except portalocker.LockException:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
+def _holding_the_lock(session: Session) -> AbstractContextManager[IO[bytes] | None]:
+    return if_free(session.root / _LOCK, patience=0.5)
 
 
 def _is_alive(session: Session) -> bool:
-    try:
-        with (session.root / _LOCK).open("rb") as file:
-            portalocker.lock(file, portalocker.LOCK_SH | portalocker.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except portalocker.AlreadyLocked:
-        return True
-    return False
+    return is_held(session.root / _LOCK)

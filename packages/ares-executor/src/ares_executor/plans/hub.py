@@ -1,8 +1,6 @@
 """Reading a campaign from agent-hub, through its `ahub` command."""
 
 import os
-import subprocess
-import tempfile
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,10 +9,11 @@ import msgspec
 from ares_core.plan.definition import HubSpec
 from ares_core.plan.hub import Campaign, of_campaign, unread
 from ares_core.plan.outcomes import Outcome
+from ares_executor.programs import NoAnswer, answer_of
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _MAX_REPLY_BYTES = 2**20
 
 
@@ -44,26 +43,11 @@ def observe_hub(root: Path, spec: HubSpec, pinned: int | None) -> Outcome:
 
 def _ask(root: Path, reply: type[T], *words: str) -> T:
     what = f"`ahub {' '.join(words)}`"
-    with tempfile.TemporaryFile() as output:
-        try:
-            status = subprocess.run(
-                ["ahub", "--project", str(root), *words, "--json"],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.DEVNULL,
-                timeout=TIMEOUT_SECONDS,
-            ).returncode
-        except subprocess.TimeoutExpired:
-            raise _Unread("timeout", f"{what} took over {TIMEOUT_SECONDS} s") from None
-        except OSError as error:
-            raise _Unread("unavailable", f"ahub cannot be run: {error.strerror}") from None
-        output.seek(0)
-        content = output.read(_MAX_REPLY_BYTES + 1)
-    if status:
-        raise _Unread("exit", f"{what} exited with {status}")
-    if len(content) > _MAX_REPLY_BYTES:
-        raise _Unread("oversize", f"{what} printed more than 1 MiB")
+    command = ["ahub", "--project", str(root), *words, "--json"]
     try:
+        content = answer_of(command, seconds=_TIMEOUT_SECONDS, most_bytes=_MAX_REPLY_BYTES)
         return msgspec.json.decode(content, type=reply)
+    except NoAnswer as fault:
+        raise _Unread(fault.kind, f"{what} {fault.cause}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as fault:
         raise _Unread("format", f"{what}: {fault}") from None

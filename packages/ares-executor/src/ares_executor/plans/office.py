@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import portalocker
 
 from ares_core.canonical import compact
 from ares_core.records import Record
 from ares_core.refusal import Refusal
 from ares_executor.folder.files import PRIVATE, read_if_present, write_whole
 from ares_executor.folder.store import now
+from ares_executor.locks import if_free
 
 OWNER = ".ares.plan.lock"
 
@@ -33,12 +33,9 @@ class Owner(Record, frozen=True, kw_only=True):
 
 @contextmanager
 def taking_control(root: Path) -> Iterator[None]:
-    (root / PRIVATE).mkdir(exist_ok=True)
-    with (root / PRIVATE / "plan.lock").open("ab") as file:
-        try:
-            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked:
-            raise _taken(root, "Steer it with `ares plan control`, or stop it first.") from None
+    with if_free(root / PRIVATE / "plan.lock") as lock:
+        if lock is None:
+            raise _taken(root, "Steer it with `ares plan control`, or stop it first.")
         # A shared disk may not carry the lock to another machine.
         if (owner := _owner(root)) and owner.is_foreign:
             raise _taken(root, f"Stop it there. If it is gone, delete {OWNER} from the study.")

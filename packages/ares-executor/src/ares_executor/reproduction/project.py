@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -18,6 +17,7 @@ from ares_core.reproduction.manifest import Manifest, checks_of
 from ares_core.reproduction.views import Reproduction
 from ares_executor import git
 from ares_executor.inputs import read_up_to
+from ares_executor.programs import kill_group
 from ares_executor.session import Caller
 
 _SEARCHED_STDOUT_BYTES = 64 * 2**20
@@ -165,8 +165,7 @@ def _run(manifest: Manifest, folder: Path, environment: dict[str, str]) -> str |
     except subprocess.TimeoutExpired:
         return f"The command ran past `timeout_seconds` ({manifest.timeout_seconds:g})."
     finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_group(process)
         process.wait()
     return f"The command exited with code {code}." if code else None
 

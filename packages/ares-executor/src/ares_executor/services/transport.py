@@ -5,10 +5,8 @@ So neither a key nor a service's prose can reach the study, a log or an agent.
 """
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from itertools import count
 from typing import Literal, TypeVar
 from urllib.parse import quote, urlencode
@@ -17,6 +15,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
+from ares_executor.http_replies import body_of, retry_after
 from ares_executor.services.cache import Cache
 from ares_executor.services.settings import Endpoint
 
@@ -140,18 +139,15 @@ class Transport:
                     fault: Fault = (
                         "rate" if status == 429 else "server" if status >= 500 else "client"
                     )
-                    raise ServiceError(host, fault, status, _retry_after(reply.headers))
-                body = bytearray()
-                async for chunk in reply.content.iter_any():
-                    body += chunk
-                    if len(body) > _MAX_REPLY_BYTES:
-                        raise ValueError("the reply is too long")
-            answer = parse(bytes(body))
+                    raise ServiceError(host, fault, status, retry_after(reply.headers))
+                if (body := await body_of(reply, _MAX_REPLY_BYTES)) is None:
+                    raise ValueError("the reply is too long")
+            answer = parse(body)
         except (aiohttp.ClientError, OSError):
             raise ServiceError(host, "network") from None
         except (ValueError, RecursionError):
             raise ServiceError(host, "format") from None
-        self._cache.keep(url, bytes(body))
+        self._cache.keep(url, body)
         return answer
 
     def _learn_pace(self, headers: Mapping[str, str], pool: str) -> None:
@@ -160,18 +156,6 @@ class Transport:
             interval = 1.05 * period / int(headers["x-rate-limit-limit"])
             if not self.endpoint.is_pace_fixed and 0 < interval < _LONGEST_WAIT_SECONDS:
                 self._announced[pool] = interval
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("Retry-After", "")
-    try:
-        return (
-            int(value)
-            if value.isdigit()
-            else parsedate_to_datetime(value).timestamp() - time.time()
-        )
-    except ValueError:
-        return None
 
 
 def batches(values: Iterable[str], most: int) -> Iterator[list[str]]:

@@ -1,35 +1,24 @@
 """Who the supervisor is. It is whoever holds one lock, which dies with its holder."""
 
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-import portalocker
+from typing import IO
 
 from ares_core.attempts.state import Attempts
 from ares_core.ledger.state import State
 from ares_executor.folder.files import PRIVATE
 from ares_executor.folder.store import Store
+from ares_executor.locks import if_free
+from ares_executor.programs import start_detached
 
 
 def has_work(state: State) -> bool:
     return bool(state[Attempts].queued or state[Attempts].running)
 
 
-@contextmanager
-def taking_office(root: Path) -> Iterator[bool]:
-    """Whether the caller is the supervisor, for the length of the block."""
-    (root / PRIVATE).mkdir(exist_ok=True)
-    with (root / PRIVATE / "supervisor.lock").open("ab") as file:
-        try:
-            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-            taken = True
-        except portalocker.AlreadyLocked:
-            taken = False
-        yield taken
+def taking_office(root: Path) -> AbstractContextManager[IO[bytes] | None]:
+    """The caller is the supervisor for the length of the block, unless this gives None."""
+    return if_free(root / PRIVATE / "supervisor.lock")
 
 
 def ensure_supervisor(store: Store) -> None:
@@ -40,12 +29,4 @@ def ensure_supervisor(store: Store) -> None:
         if not vacant:
             return
     with (store.root / PRIVATE / "supervisor.log").open("ab") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ares_executor.supervisor", str(store.root)],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd="/",
-            start_new_session=True,
-        )
-    threading.Thread(target=process.wait, daemon=True).start()
+        start_detached("ares_executor.supervisor", str(store.root), log=log)

@@ -1,16 +1,13 @@
 """Watch passes. One runs at a time, and other commands go on beside it."""
 
 import signal
-import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import msgspec
-import portalocker
 
 from ares_core.canonical import sha256
 from ares_core.inputs.fields import unstructure
@@ -24,7 +21,9 @@ from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
 from ares_executor import Study
 from ares_executor.folder.files import PRIVATE, aside_path, read_if_present, write_whole
+from ares_executor.locks import if_free
 from ares_executor.operations.literature.curation import restore
+from ares_executor.programs import start_detached
 from ares_executor.session import Session
 from ares_executor.threads import run_to_end
 
@@ -56,7 +55,9 @@ def run_watch(session: Session, command: commands.RunWatch) -> views.WatchPass |
         session.commit(record_hand_edit)
         if not command.detach:
             return watch_pass.run()
-        _run_detached(session, watch_pass.text, lock)
+        # As its log, the lock goes along with the new process, and keeps any traceback.
+        order = msgspec.json.encode((session.actor, watch_pass.text))
+        start_detached(__name__, str(session.root), log=lock, given=order)
     return views.WatchStarted(started=True, config_sha256=sha256(watch_pass.text))
 
 
@@ -126,35 +127,14 @@ class _Pass:
 
 @contextmanager
 def _sole_pass(root: Path) -> Iterator[IO[bytes]]:
-    """The lock lasts while any process has the file open, and so dies with the pass."""
-    (folder := root / PRIVATE / "cache").mkdir(parents=True, exist_ok=True)
-    with (folder / "watch.lock").open("ab") as file:
-        try:
-            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked:
+    with if_free(root / PRIVATE / "cache" / "watch.lock") as file:
+        if file is None:
             raise Refusal(
                 "watch_running",
                 "A watch pass is running in this study.",
                 "Wait for its outcome in `ares watch show`.",
-            ) from None
+            )
         yield file
-
-
-def _run_detached(session: Session, text: str, lock: IO[bytes]) -> None:
-    """In a process of its own, which takes the lock along and outlives its sender."""
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(session.root)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=lock,  # This hands the lock over, and keeps a traceback if there is one.
-        cwd="/",
-        start_new_session=True,
-    )
-    order = msgspec.json.encode((session.actor, text))
-    assert process.stdin
-    with process.stdin:
-        process.stdin.write(order)
-    threading.Thread(target=process.wait, daemon=True).start()
 
 
 if __name__ == "__main__":
