@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 
 from ares_core.ablation.events import AblationAdded, AblationClosed
-from ares_core.ablation.state import ABLATE, Ablations, closed_ablation, inputs_sha256
+from ares_core.ablation.state import Ablations, closed_ablation, inputs_sha256
 from ares_core.ablation.views import Ablation, AblationResult, AblationRow, Paired, Reference
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import pretty, sha256
+from ares_core.design.selection import ABLATE
 from ares_core.inputs.fields import Invalid
 from ares_core.investigation.closed import require_settled
 from ares_core.investigation.counting import Tally, count, evidence_of, prevailing_basis
+from ares_core.investigation.pairing import by_seed, pair_up
 from ares_core.investigation.rules import Rule, terms_of
 from ares_core.investigation.state import require_winner
 from ares_core.investigation.views import ReferencePair, Sample
 from ares_core.ledger.state import State
 from ares_core.records import Event
 from ares_core.refusal import Refusal
-from ares_core.statistics.samples import mean
-from ares_core.statistics.ttests import confidence, paired
+from ares_core.statistics.ttests import confidence
 
 MAX_ABLATIONS = 200
 
@@ -68,7 +69,7 @@ def ablation_of(state: State) -> AblationResult:
     counted = count(terms, evidence, basis, {winner.commit, *(each.commit for each in declared)})
     own = counted.of(winner.commit)
     samples = own.samples(terms.rule.metric.name)
-    by_seed = {sample.seed: sample for sample in samples}
+    reference = by_seed(samples)
     return AblationResult(
         v=1,
         run=ABLATE,
@@ -84,7 +85,7 @@ def ablation_of(state: State) -> AblationResult:
             failures=len(own.unsuccessful),
         ),
         ablations=tuple(
-            _row(terms.rule, each, counted.of(each.commit), by_seed) for each in declared
+            _row(terms.rule, each, counted.of(each.commit), reference) for each in declared
         ),
         totals=counted.totals(),
         excluded=counted.excluded,
@@ -97,17 +98,11 @@ def _row(
     rule: Rule, ablation: Ablation, tally: Tally, reference: Mapping[int, Sample]
 ) -> AblationRow:
     samples = tally.samples(rule.metric.name)
-    pairs = [
-        ReferencePair(each.seed, each.attempt, other.attempt, each.value, other.value)
-        for each in samples
-        if (other := reference.get(each.seed))
-    ]
-    ours, theirs = [each.value for each in pairs], [each.reference_value for each in pairs]
-    gain = paired(ours, theirs, rule.metric.direction) if pairs else None
+    pairing = pair_up(rule, samples, reference, ReferencePair)
     obstacles = (
         ("no-data", not samples),
         ("reference-seeds", not reference),
-        ("no-shared-seeds", not pairs),
+        ("no-shared-seeds", not pairing.pairs),
     )
     return AblationRow(
         id=ablation.id,
@@ -116,12 +111,12 @@ def _row(
         attempts=tally.attempts,
         per_seed=samples,
         paired=Paired(
-            paired_seeds=[each.seed for each in pairs],
-            pairs=pairs,
-            mean=mean(ours) if pairs else None,
-            reference_mean=mean(theirs) if pairs else None,
-            delta=gain.delta if gain else None,
-            interval=gain.interval(rule.level) if gain else None,
+            paired_seeds=pairing.seeds,
+            pairs=pairing.pairs,
+            mean=pairing.mean,
+            reference_mean=pairing.reference_mean,
+            delta=pairing.delta,
+            interval=pairing.interval,
         ),
         reason=next((name for name, applies in obstacles if applies), "paired"),
         failures=len(tally.unsuccessful),

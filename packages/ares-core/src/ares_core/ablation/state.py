@@ -4,6 +4,7 @@ from ares_core.ablation.events import AblationAdded, AblationClosed
 from ares_core.ablation.views import Ablation, AblationResult
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import pretty
+from ares_core.design.selection import ABLATE
 from ares_core.investigation.closed import Closed, Closure
 from ares_core.investigation.rules import terms_of
 from ares_core.investigation.state import closed_investigation
@@ -11,7 +12,6 @@ from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection, State
 from ares_core.records import StudyFile
 
-ABLATE = "ablate"
 _PATH = "runs/ablate/ablate.json"
 
 

@@ -17,11 +17,11 @@ from ares_core.adoption.originals import Originals
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import compact, pretty, sha256
 from ares_core.design.gate import DesignGate
+from ares_core.design.selection import FINAL
 from ares_core.design.state import Design
 from ares_core.final.closing import decide_close_final
 from ares_core.final.events import FinalClosed, FinalFrozen
 from ares_core.final.gate import FinalGate
-from ares_core.final.state import FINAL
 from ares_core.final.views import FinalResult, Stakes
 from ares_core.investigation.closing import decide_close_investigation
 from ares_core.investigation.events import InvestigationClosed

@@ -10,7 +10,7 @@ from ares_core.attempts.events import AttemptQueued, Batch, ConditionsRecorded, 
 from ares_core.attempts.state import Attempts, Row, Snapshots
 from ares_core.design.executor import Executor
 from ares_core.design.gate import DesignGate, evaluator_files
-from ares_core.design.selection import PHASE_RUNS
+from ares_core.design.selection import FINAL, PHASE_RUNS
 from ares_core.design.state import PROTOCOL, Design
 from ares_core.gates.decisions import pass_gate
 from ares_core.inputs.fields import Invalid
@@ -19,7 +19,6 @@ from ares_core.records import Event, Record
 from ares_core.refusal import Refusal, listing
 from ares_core.trees import tree_hash
 
-FINAL = "final"
 MAX_BATCH = 100_000
 
 

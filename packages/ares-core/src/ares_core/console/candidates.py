@@ -11,13 +11,13 @@ from ares_core.design.state import Design
 from ares_core.ideas.state import Ideas
 from ares_core.investigation.closing import investigation_of
 from ares_core.investigation.counting import Evidence, count, evidence_of, prevailing_basis
+from ares_core.investigation.pairing import by_seed, pair_up
 from ares_core.investigation.rules import terms_of
 from ares_core.investigation.state import Investigations
-from ares_core.investigation.views import Candidate
+from ares_core.investigation.views import Candidate, ReferencePair
 from ares_core.ledger.state import State
 from ares_core.refusal import Refusal, listing
-from ares_core.statistics.samples import mean
-from ares_core.statistics.ttests import advantage, confidence, paired
+from ares_core.statistics.ttests import advantage, confidence
 
 _SHORTEST_PREFIX = 4
 
@@ -77,17 +77,15 @@ def side_by_side(state: State, command: CompareCandidates) -> SideBySide:
     else:
         basis = prevailing_basis(terms, evidence, rule.baseline)
     counted = count(terms, evidence, basis)
-    ours, theirs = (
-        {each.seed: each for each in counted.of(commit).samples(rule.metric.name)}
-        for commit in commits
-    )
-    shared = sorted(ours.keys() & theirs.keys())
-    values = [[side[seed].value for seed in shared] for side in (ours, theirs)]
-    gain = paired(values[0], values[1], rule.metric.direction) if shared else None
-    gains = {n: advantage(ours[n].value, theirs[n].value, rule.metric.direction) for n in shared}
+    ours, theirs = (by_seed(counted.of(commit).samples(rule.metric.name)) for commit in commits)
+    pairing = pair_up(rule, ours.values(), theirs, ReferencePair)
+    gains = {
+        each.seed: advantage(each.value, each.reference_value, rule.metric.direction)
+        for each in pairing.pairs
+    }
     candidate, against = (
-        Side(commit=commit, label=counted.of(commit).label, mean=mean(own) if own else None)
-        for commit, own in zip(commits, values, strict=True)
+        Side(commit=commit, label=counted.of(commit).label, mean=mean)
+        for commit, mean in zip(commits, (pairing.mean, pairing.reference_mean), strict=True)
     )
     return SideBySide(
         run=rule.run,
@@ -98,8 +96,8 @@ def side_by_side(state: State, command: CompareCandidates) -> SideBySide:
             SeedPair(seed=n, candidate=ours.get(n), against=theirs.get(n), gain=gains.get(n))
             for n in sorted(ours | theirs)
         ),
-        delta=gain.delta if gain else None,
-        interval=gain.interval(rule.level) if gain else None,
+        delta=pairing.delta,
+        interval=pairing.interval,
         confidence=confidence(rule.level),
         sandboxed=counted.sandboxed,
         excluded=tuple(each for each in counted.excluded if each.commit in commits),

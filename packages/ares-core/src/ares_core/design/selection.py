@@ -9,7 +9,7 @@ from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import NAME, REVISION, SEED, Items, Range, Text
 from ares_core.refusal import listing
 
-PHASE_RUNS = ("ablate", "final", "posthoc")
+ABLATE, FINAL, POSTHOC = PHASE_RUNS = ("ablate", "final", "posthoc")
 
 
 @attrs.frozen(kw_only=True)

@@ -12,9 +12,10 @@ from ares_core.attempts.conditions import Basis
 from ares_core.attempts.events import AttemptQueued
 from ares_core.attempts.state import Attempts
 from ares_core.design.gate import DesignGate
+from ares_core.design.selection import FINAL, POSTHOC
 from ares_core.final.events import FinalFrozen
 from ares_core.final.gate import FinalGate, require_upstream
-from ares_core.final.state import FINAL, POSTHOC, Finals, changes_since, frozen_stakes
+from ares_core.final.state import Finals, changes_since, frozen_stakes
 from ares_core.final.views import Stakes
 from ares_core.gates.decisions import pass_gate
 from ares_core.inputs.fields import Invalid

@@ -8,17 +8,10 @@ from ares_core.ablation.state import Ablations
 from ares_core.attempts.listing import summary
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import pretty, sha256
+from ares_core.design.selection import FINAL, POSTHOC
 from ares_core.final.events import FinalClosed
 from ares_core.final.gate import FinalGate, require_upstream
-from ares_core.final.state import (
-    FINAL,
-    POSTHOC,
-    Finals,
-    changes_since,
-    closed_final,
-    frozen_stakes,
-    inputs_sha256,
-)
+from ares_core.final.state import Finals, changes_since, closed_final, frozen_stakes, inputs_sha256
 from ares_core.final.verdict import decisive_of, judge, places_of
 from ares_core.final.views import FinalResult, Posthoc, Verdict
 from ares_core.gates.decisions import unapproved

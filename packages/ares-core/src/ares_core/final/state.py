@@ -8,6 +8,7 @@ from ares_core.ablation.state import Ablations, ablation_is_due
 from ares_core.attempts.state import Attempts, Row
 from ares_core.canonical import compact, digest, pretty, sha256
 from ares_core.design.gate import DesignGate
+from ares_core.design.selection import FINAL
 from ares_core.design.state import Design
 from ares_core.final.events import FinalClosed, FinalFrozen
 from ares_core.final.views import FinalResult, Stakes
@@ -22,8 +23,6 @@ from ares_core.ledger.state import Projection, State
 from ares_core.records import Event, StudyFile
 from ares_core.study.state import Identity
 
-FINAL = "final"
-POSTHOC = "posthoc"
 _PATH = "runs/final/final.json"
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from ares_core.attempts.state import Row
 from ares_core.final.state import takes_the_shot
 from ares_core.final.views import FinalAttempt, Stakes, Verdict
-from ares_core.investigation.counting import Place, breaches
+from ares_core.investigation.counting import Place, breaches, samples_of
+from ares_core.investigation.pairing import by_seed, pair_up
 from ares_core.investigation.views import ReferencePair
-from ares_core.statistics.samples import mean
-from ares_core.statistics.ttests import confidence, paired
+from ares_core.statistics.ttests import confidence
 
 
 def places_of(stakes: Stakes) -> list[Place]:
@@ -34,12 +34,15 @@ def decisive_of(stakes: Stakes, rows: Sequence[Row]) -> dict[Place, Row]:
 def judge(stakes: Stakes, rows: Sequence[Row], changes: Mapping[str, str]) -> Verdict:
     """Unless `changes` forfeit the final, every place must have an ended decisive attempt."""
     rule, decisive = stakes.rule, decisive_of(stakes, rows)
-    pairs = _pairs(stakes, decisive)
-    ours, theirs = [each.value for each in pairs], [each.reference_value for each in pairs]
-    gain = paired(ours, theirs, rule.metric.direction) if pairs else None
+    winners, baselines = (
+        [row for row in decisive.values() if row.commit == commit]
+        for commit in (stakes.winner, rule.baseline)
+    )
+    reference = by_seed(samples_of(baselines, rule.metric.name))
+    pairing = pair_up(rule, samples_of(winners, rule.metric.name), reference, ReferencePair)
+    gain = pairing.gain
     p = gain.p if gain and rule.alpha else None
     failures = [row.status for row in decisive.values() if row.status != "succeeded"]
-    winners = [row for row in decisive.values() if row.commit == stakes.winner]
     broken = breaches(rule.guards, winners)
     obstacles = (
         ("guard-broken", broken),
@@ -55,10 +58,10 @@ def judge(stakes: Stakes, rows: Sequence[Row], changes: Mapping[str, str]) -> Ve
         winner=stakes.winner,
         baseline=rule.baseline,
         seeds=stakes.seeds,
-        pairs=pairs,
-        mean=mean(ours) if pairs else None,
-        baseline_mean=mean(theirs) if pairs else None,
-        delta=gain.delta if gain else None,
+        pairs=tuple(pairing.pairs),
+        mean=pairing.mean,
+        baseline_mean=pairing.reference_mean,
+        delta=pairing.delta,
         decisive=tuple(each for each in attempts if each.decisive),
         attempts=attempts,
         metric=rule.metric,
@@ -66,24 +69,13 @@ def judge(stakes: Stakes, rows: Sequence[Row], changes: Mapping[str, str]) -> Ve
         alpha=rule.alpha,
         tested=p is not None,
         p=p,
-        interval=gain.interval(rule.level) if gain else None,
+        interval=pairing.interval,
         confidence=confidence(rule.level),
         failures=len(failures),
         breaches=broken,
         changed=tuple(changes),
         sandboxed=stakes.basis.sandboxed,
     )
-
-
-def _pairs(stakes: Stakes, decisive: Mapping[Place, Row]) -> tuple[ReferencePair, ...]:
-    metric, pairs = stakes.rule.metric.name, []
-    for seed in sorted(stakes.seeds):
-        ours = decisive.get((stakes.winner, seed))
-        theirs = decisive.get((stakes.rule.baseline, seed))
-        if ours and ours.metrics and theirs and theirs.metrics:
-            values = ours.metrics[metric], theirs.metrics[metric]
-            pairs.append(ReferencePair(seed, ours.id, theirs.id, *values))
-    return tuple(pairs)
 
 
 def _attempt(row: Row, first: Row | None) -> FinalAttempt:

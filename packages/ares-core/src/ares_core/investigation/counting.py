@@ -5,6 +5,7 @@ score. Everything that is left out is listed, with all that was wrong with it.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -39,6 +40,12 @@ def is_result(row: Row) -> bool:
     return row.launched and row.status in ("succeeded", "failed")
 
 
+def samples_of(rows: Iterable[Row], metric: str) -> list[Sample]:
+    """In the order of their seeds."""
+    in_order = sorted(rows, key=attrgetter("seed"))
+    return [Sample(row.seed, row.id, row.metrics[metric]) for row in in_order if row.metrics]
+
+
 class Tally:
     """One commit's attempts."""
 
@@ -62,11 +69,7 @@ class Tally:
         return bool(self.attempts["queued"] or self.attempts["running"])
 
     def samples(self, metric: str) -> list[Sample]:
-        return [
-            Sample(seed, row.id, row.metrics[metric])
-            for seed, row in sorted(self.counted.items())
-            if row.metrics
-        ]
+        return samples_of(self.counted.values(), metric)
 
 
 class Count(NamedTuple):

@@ -6,10 +6,11 @@ No test is applied here. The best of many always looks good, and only the final 
 from collections.abc import Mapping, Sequence
 
 from ares_core.investigation.counting import Count, Tally, breaches
+from ares_core.investigation.pairing import by_seed, pair_up
 from ares_core.investigation.rules import Rule, Terms
 from ares_core.investigation.views import Candidate, Drop, Investigation, Pair, Sample, Winner
 from ares_core.statistics.samples import mean
-from ares_core.statistics.ttests import confidence, paired
+from ares_core.statistics.ttests import confidence
 
 
 def rank(
@@ -23,9 +24,9 @@ def rank(
     """`ideas` and `drops` are by commit."""
     rule = terms.rule
     baseline = _baseline(rule, counted.of(rule.baseline), ideas.get(rule.baseline))
-    by_seed = {sample.seed: sample for sample in baseline.per_seed}
+    reference = by_seed(baseline.per_seed)
     candidates = tuple(
-        _candidate(rule, tally, baseline, by_seed, ideas.get(commit), drops.get(commit))
+        _candidate(rule, tally, baseline, reference, ideas.get(commit), drops.get(commit))
         for commit, tally in sorted(counted.tallies.items())
         if commit != rule.baseline
     )
@@ -75,43 +76,37 @@ def _candidate(
     rule: Rule,
     tally: Tally,
     baseline: Candidate,
-    by_seed: Mapping[int, Sample],
+    reference: Mapping[int, Sample],
     idea: str | None,
     drop: Drop | None,
 ) -> Candidate:
     samples = tally.samples(rule.metric.name)
-    pairs = [
-        Pair(each.seed, each.attempt, other.attempt, each.value, other.value)
-        for each in samples
-        if (other := by_seed.get(each.seed))
-    ]
-    ours, theirs = [each.value for each in pairs], [each.baseline_value for each in pairs]
-    gain = paired(ours, theirs, rule.metric.direction) if pairs else None
+    pairing = pair_up(rule, samples, reference, Pair)
     broken = breaches(rule.guards, tally.counted.values())
     obstacles = (
         (baseline.reason, not baseline.eligible),
         ("no-counted-success", not samples),
         ("guard-broken", broken),
         ("dropped", drop),
-        ("candidate-seeds", len(pairs) < rule.min_seeds),
-        ("below-margin", gain and not rule.clears_margin(gain.delta)),
+        ("candidate-seeds", len(pairing.pairs) < rule.min_seeds),
+        ("below-margin", pairing.gain and not rule.clears_margin(pairing.gain.delta)),
     )
     reason = next((name for name, applies in obstacles if applies), "eligible")
     return Candidate(
         commit=tally.commit,
         attempts=tally.attempts,
         per_seed=samples,
-        paired_seeds=[each.seed for each in pairs],
-        pairs=pairs,
-        mean=mean(ours) if pairs else None,
-        baseline_mean=mean(theirs) if pairs else None,
-        delta=gain.delta if gain else None,
+        paired_seeds=pairing.seeds,
+        pairs=pairing.pairs,
+        mean=pairing.mean,
+        baseline_mean=pairing.reference_mean,
+        delta=pairing.delta,
         eligible=reason == "eligible",
         reason=reason,
         idea=idea,
         label=tally.label,
         failures=len(tally.unsuccessful),
-        interval=gain.interval(rule.level) if gain else None,
+        interval=pairing.interval,
         breaches=broken,
         dropped=drop,
     )

@@ -11,8 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from ares_core.canonical import compact, digest
+from ares_core.design.selection import FINAL
 from ares_core.design.state import SELECTION, Design
-from ares_core.final.state import FINAL, closed_final
+from ares_core.final.state import closed_final
 from ares_core.final.views import FinalResult
 from ares_core.ideas.state import Idea, IdeaDecision, Ideas
 from ares_core.investigation.closed import Closed

@@ -7,8 +7,8 @@ from ares_core.attempts.conditions import Basis
 from ares_core.attempts.queueing import Site, Wanted, conditions_at, decide_queue, seeds_open_to
 from ares_core.attempts.state import Attempts, Row
 from ares_core.design.gate import DesignGate
+from ares_core.design.selection import FINAL
 from ares_core.design.state import Design
-from ares_core.final.state import FINAL
 from ares_core.gates.decisions import pass_gate
 from ares_core.investigation.counting import Place, evidence_of, is_result
 from ares_core.investigation.views import Drop

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ares_core.ablation.state import ABLATE, Ablations
+from ares_core.ablation.state import Ablations
 from ares_core.attempts.conditions import Basis
 from ares_core.attempts.state import Attempts
 from ares_core.canonical import digest
-from ares_core.final.state import FINAL, takes_the_shot
+from ares_core.design.selection import ABLATE, FINAL
+from ares_core.final.state import takes_the_shot
 from ares_core.ideas.state import Ideas
 from ares_core.investigation.counting import Count, Place, count, evidence_of, prevailing_basis
 from ares_core.investigation.events import CandidateDropped, CandidateReinstated

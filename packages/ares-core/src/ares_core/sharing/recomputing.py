@@ -11,8 +11,9 @@ from ares_core.ablation.decisions import ablation_of
 from ares_core.ablation.events import AblationClosed
 from ares_core.ablation.state import Ablations
 from ares_core.attempts.state import Attempts
+from ares_core.design.selection import FINAL
 from ares_core.final.events import FinalClosed
-from ares_core.final.state import FINAL, Finals, changes_since
+from ares_core.final.state import Finals, changes_since
 from ares_core.final.verdict import judge
 from ares_core.investigation.closing import investigation_of
 from ares_core.investigation.counting import evidence_of

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
-from ares_core.ablation.state import ABLATE, Ablations, ablation_is_due
+from ares_core.ablation.state import Ablations, ablation_is_due
 from ares_core.attempts.state import Attempts, Snapshots
 from ares_core.canonical import compact
+from ares_core.design.selection import ABLATE, FINAL
 from ares_core.design.state import DOCUMENTS, Design
-from ares_core.final.state import FINAL, closed_final, frozen_stakes, is_forfeit
+from ares_core.final.state import closed_final, frozen_stakes, is_forfeit
 from ares_core.gates.state import GateState
 from ares_core.investigation.state import Investigations, closed_investigation
 from ares_core.ledger.state import State

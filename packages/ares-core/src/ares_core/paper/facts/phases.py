@@ -9,8 +9,9 @@ from ares_core.ablation.views import AblationResult
 from ares_core.adoption.state import Adoption
 from ares_core.attempts.state import Attempts
 from ares_core.design.gate import DesignGate
+from ares_core.design.selection import FINAL
 from ares_core.final.gate import FinalGate
-from ares_core.final.state import FINAL, Finals, closed_final, frozen_stakes
+from ares_core.final.state import Finals, closed_final, frozen_stakes
 from ares_core.final.views import FinalResult
 from ares_core.gates.decisions import unapproved
 from ares_core.investigation.closed import Closed
