@@ -9,7 +9,7 @@ from ares_core import Refusal
 from ares_core.design.protocol import Protocol
 from ares_core.design.selection import Selection
 from ares_core.gates.commands import ApproveGate
-from ares_core.inputs.documents import read_document
+from ares_core.inputs.documents import parse_document, read_document
 from ares_core.inputs.fields import unstructure
 from ares_core.inputs.schema import schema_of
 from ares_core.inputs.structuring import structure
@@ -104,3 +104,70 @@ def test_garbage_gets_a_refusal_and_no_other_error(name, text):
 def test_the_library_checks_a_command_as_the_interfaces_do():
     with pytest.raises(Refusal, match="`reason` must not be blank"):
         ApproveGate(gate="design", reason="  ")
+
+
+def multiplied(first, later):
+    return f"a0: &a0 {first}\n" + "".join(
+        f"a{n}: &a{n} {later.replace('X', ', '.join([f'*a{n - 1}'] * 9))}\n" for n in range(1, 12)
+    )
+
+
+NESTED = {
+    "list.json": lambda depth: "[" * depth + "]" * depth,
+    "list.yaml": lambda depth: "[" * depth + "1" + "]" * depth,
+    "block.yaml": lambda depth: "- " * depth + "1",
+    "list.toml": lambda depth: "a = " + "[" * (depth - 1) + "]" * (depth - 1),
+    "key.toml": lambda depth: "a." * (depth - 1) + "a = 1",
+    "table.toml": lambda depth: "[" + '"a" . ' * (depth - 2) + "a]",
+}
+
+
+@pytest.mark.parametrize("name", NESTED)
+def test_every_syntax_nests_to_the_same_depth(name):
+    assert parse_document(NESTED[name](64).encode(), name)
+    for depth in (65, 400 if name == "list.yaml" else 100_000):
+        with pytest.raises(Refusal, match="more than 64 levels"):
+            parse_document(NESTED[name](depth).encode(), name)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (multiplied(f"[{'x' * 999}]", "[X]"), "expand past 4 MiB"),
+        (multiplied("{k: v}", "{<<: [X]}"), "expand past 4 MiB"),
+        ("a: &a [*a]", "more than 64 levels"),
+        ("a: " + "x" * 2**18, "256 KiB"),
+    ],
+    ids=["aliases", "merges", "cycle", "size"],
+)
+def test_yaml_is_refused_before_it_expands(text, cause):
+    with pytest.raises(Refusal, match=cause):
+        parse_document(text.encode(), "a.yaml")
+
+
+def test_yaml_may_share_and_merge():
+    assert parse_document(b"a: &a {x: 1}\nb: {<<: *a, y: 2}", "a.yaml")["b"] == {"x": 1, "y": 2}
+
+
+def test_a_list_is_read_only_up_to_its_first_fault():
+    value = protocol_value()
+    value["metrics"] += [{}] * 1_000_000
+
+    with pytest.raises(Refusal, match=r"`metrics\[1\].name` is missing"):
+        structure(value, Protocol)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "hint"),
+    [
+        ("a.json", "```json\n{}\n```", "code fence"),
+        ("a.json", "// why\n{}", "comment"),
+        ("a.toml", "run = \u201ca\u201d", "curly"),
+        ("a.toml", "v =\xa01", "no-break"),
+        ("a.yaml", "v:\xa01\nrun: a", "no-break"),
+        ("a.json", "", "empty"),
+    ],
+)
+def test_what_copying_leaves_in_a_document_is_named(name, text, hint):
+    with pytest.raises(Refusal, match=hint):
+        parse_document(text.encode(), name)

@@ -204,3 +204,36 @@ def test_an_identifier_is_found_in_what_people_paste(text, expected):
 
 def test_the_id_of_a_work_without_an_identifier_is_pinned():
     assert title_id(work("A Study of Things", year=2024)) == "title:e3a614479456"
+
+
+LONG = "x" * 1_000_001
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ('@string{a = "x"}\n' + "@string{a = a # a}\n" * 40, "expand past 64000000"),
+        (f"@book{{a, title={{{LONG[:900_000]}}}}}\n" + "@a{b, crossref={a}}\n" * 99, "expand past"),
+        (f"\n@book{{a, title={{{LONG}}}}}", "1000000 characters, at line 2"),
+        (f"\nTY  - BOOK\nTI  - {LONG}\nER  - ", "1000000 characters, at line 2"),
+        (f'[\n{{"title": "{LONG}"}}]', "1000000 characters, at line 2"),
+        ("@book{a,}\n" * 200_001, "200000 entries"),
+        ("TY  - BOOK\nER  - \n" * 200_001, "200000 entries"),
+        ("[" + "{}," * 200_001 + "{}]", "200000 entries"),
+        ("[" * 100_000, "nested too deeply"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_bibliography_past_a_limit_is_refused_with_it(text, limit):
+    with pytest.raises(Refusal, match=limit):
+        read(text)
+
+
+@pytest.mark.parametrize("text", [CSL[:-1], f"{CSL} x", f"{CSL[:-1]} {CSL[1:]}", CSL * 2])
+def test_csl_that_is_cut_short_or_run_together_is_refused_whole(text):
+    with pytest.raises(Refusal, match="is not CSL-JSON"):
+        read(text)
+
+
+def test_accents_read_the_same_however_they_are_stored():
+    assert read(RIS.replace("Ada", "Ade\u0300le")) == read(RIS.replace("Ada", "Ad\u00e8le"))

@@ -99,3 +99,8 @@ def test_real_scores_are_compared_within_each_task_as_scipy_does(seed_scores):
         ours, theirs = scores[each.task, each.method], scores[each.task, baseline]
         expected = stats.ttest_ind(theirs, ours, equal_var=False, alternative="greater")
         assert each.p == pytest.approx(expected.pvalue)
+
+
+def test_the_baseline_is_found_however_its_accents_are_stored(table):
+    (found,) = compare(table(naïve=OLD, new=NEW), baseline="nai\u0308ve")
+    assert found.method == "new"

@@ -37,6 +37,7 @@ def scores_of(*cells, **options):
         CLEAN.replace(",1,", ",1.0,").replace(",2,", ",02,"),
         CLEAN.replace("new,1", "method,seed,value\nnew,1"),
         f"\ufeff{CLEAN}",
+        f"```csv\n{CLEAN}```\n",
         f'Results; "final", March\n\n{CLEAN}',
     ],
 )
@@ -84,7 +85,7 @@ def test_a_crash_in_an_autoresearch_log_is_a_failure_and_its_quotes_are_plain_te
         ('a,1,1.5\na,2,"0,5"\n', "row 3: the score '0,5' has a decimal comma"),
         ("a,1,0,5\n", "row 2: it has 4 cells"),
         ("a,1,1\n\nSource: my notes\n", "row 4: it has 1 cells"),
-        ("a,1,1\nTotal,,1\n", "row 3: the seed is empty"),
+        ("a,1,1\na,,1\n", "row 3: the seed is empty"),
         ("a,1,1\n,2,1\n", "row 3: the method is empty"),
         ("a,1,1\na,1.0,2\n", "row 3: 'a' has seed 1 already, in row 2"),
         ("adam,1,1\nAdam,2,\n", "row 3: the method 'Adam' looks like 'adam'"),
@@ -137,3 +138,31 @@ def test_a_row_costs_little_more_memory_than_its_score():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 150 * 10_000
+
+
+@pytest.mark.parametrize("row", ["old,mean,0.375", "old,Std.,0.1", "Total,6,1233.25"])
+def test_a_summary_row_is_never_counted_as_a_run(row):
+    with pytest.raises(Refusal, match=r"row 6: .* marks a summary"):
+        read(f"{CLEAN}{row}\n")
+
+
+def test_a_description_in_the_log_may_hold_a_tab():
+    assert read(f"{LOG}a1\t0.9\t4\tkeep\twider\tand deeper\n").tasks == {None: {"a1": {"2": 0.9}}}
+
+
+@pytest.mark.parametrize(
+    ("rest", "limit"),
+    [
+        ("\n" * 2_000_000, "2000000 lines"),
+        ("a,3,1" + "," * 2**17 + "\n", "128 KiB"),
+        ("".join(f"m{n},1,1\n" for n in range(99_999)), "100000 methods"),
+    ],
+    ids=["lines", "line", "methods"],
+)
+def test_a_table_past_a_limit_is_refused_with_it(rest, limit):
+    with pytest.raises(Refusal, match=limit):
+        read(CLEAN + rest)
+
+
+def test_the_longest_line_is_read():
+    assert read(CLEAN + "a,3,1".ljust(2**17, ",") + "\nb,1,2\n").tasks[None]["a"] == {"3": 1}

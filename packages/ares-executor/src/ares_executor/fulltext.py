@@ -2,6 +2,8 @@
 
 import io
 import logging
+from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from ares_core.refusal import Refusal
@@ -9,6 +11,8 @@ from ares_core.refusal import Refusal
 MAX_FULLTEXT_BYTES = 100 * 2**20
 MAX_PAGES = 2000
 MAX_CHARACTERS = 5_000_000
+MAX_UNPACKED_BYTES = 32 * 2**20
+"""Of the instructions that draw the pages, each of which is parsed."""
 
 
 def read_paper(path: Path) -> tuple[bytes, list[str]]:
@@ -17,31 +21,41 @@ def read_paper(path: Path) -> tuple[bytes, list[str]]:
     if path.stat().st_size > MAX_FULLTEXT_BYTES:
         raise _too_large(path, f"{MAX_FULLTEXT_BYTES // 2**20} MiB")
     content = path.read_bytes()
-    pages = _pdf_pages(path, content) if b"%PDF-" in content[:1024] else _text_pages(path, content)
-    if sum(map(len, pages)) > MAX_CHARACTERS:
-        raise _too_large(path, f"{MAX_CHARACTERS} characters")
+    pages, characters = [], 0
+    for page in (_pdf_pages if b"%PDF-" in content[:1024] else _text_pages)(path, content):
+        if (characters := characters + len(page)) > MAX_CHARACTERS:
+            raise _too_large(path, f"{MAX_CHARACTERS} characters")
+        pages.append(page)
     return content, pages
 
 
 def _text_pages(path: Path, content: bytes) -> list[str]:
     try:
-        return content.decode("utf-8-sig").removesuffix("\f").split("\f")
+        pages = content.decode("utf-8-sig").removesuffix("\f").split("\f", MAX_PAGES)
     except UnicodeDecodeError:
         raise Refusal(
             "bad_document", f"{path} is neither a PDF nor UTF-8 text.", "Save it as one of them."
         ) from None
+    _require_few(path, len(pages))
+    return pages
 
 
-def _pdf_pages(path: Path, content: bytes) -> list[str]:
+def _pdf_pages(path: Path, content: bytes) -> Iterator[str]:
     from pypdf import PdfReader
-    from pypdf.errors import PyPdfError
+    from pypdf.errors import LimitReachedError, PyPdfError
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # It warns of every flaw that it mends.
     try:
         pages = PdfReader(io.BytesIO(content)).pages
-        if len(pages) > MAX_PAGES:
-            raise _too_large(path, f"{MAX_PAGES} pages")
-        return [page.extract_text().encode(errors="replace").decode() for page in pages]
+        _require_few(path, len(pages))
+        streams = (page.get_contents() for page in pages)
+        sizes = (len(each.get_data()) for each in streams if each is not None)
+        if any(size > MAX_UNPACKED_BYTES for size in accumulate(sizes)):
+            raise _too_large(path, f"{MAX_UNPACKED_BYTES // 2**20} MiB of unpacked page content")
+        for page in pages:
+            yield page.extract_text().encode(errors="replace").decode()
+    except LimitReachedError as fault:
+        raise _too_large(path, f"pypdf will unpack ({str(fault).rstrip('.')})") from None
     except (PyPdfError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as fault:
         raise Refusal(
             "bad_document",
@@ -50,7 +64,14 @@ def _pdf_pages(path: Path, content: bytes) -> list[str]:
         ) from None
 
 
+def _require_few(path: Path, pages: int) -> None:
+    if pages > MAX_PAGES:
+        raise _too_large(path, f"{MAX_PAGES} pages")
+
+
 def _too_large(path: Path, limit: str) -> Refusal:
     return Refusal(
-        "document_too_large", f"{path} has more than {limit}.", "Attach the part that you cite."
+        "document_too_large",
+        f"{path} has more than {limit}.",
+        "Attach the part that you cite, or its text.",
     )

@@ -16,6 +16,9 @@ from ares_executor.folder.store import Decide, Store, files_of
 
 Listener = Callable[[Progress], None]
 
+_MAX_TEXT_BYTES = 64 * 2**20
+"""Above the limit of a document, which grows when ares writes it out indented."""
+
 
 class Caller:
     """The sender of a command that needs no study."""
@@ -119,7 +122,13 @@ class Session(Caller):
 
     def read_text(self, path: str) -> str | None:
         """A file of the study, if it is there."""
-        content = self._read[path] = read_if_present(self.root / path)
+        if (file := self.root / path).is_file() and file.stat().st_size > _MAX_TEXT_BYTES:
+            raise Refusal(
+                "document_too_large",
+                f"{path} is larger than {_MAX_TEXT_BYTES // 2**20} MiB.",
+                "Move it away, or put the document back in its place.",
+            )
+        content = self._read[path] = read_if_present(file)
         try:
             return None if content is None else content.decode()
         except UnicodeDecodeError:

@@ -62,7 +62,7 @@ def claim_of(state: State, command: AddClaim, pages: Sequence[str]) -> ClaimReco
         )
     found = [each for each in everywhere if command.page in (None, each.page)]
     if not found:
-        where = listing(dict.fromkeys(each.page for each in everywhere))
+        where = listing(each.page for each in everywhere)
         fault = f"is {command.page}, but the passage is on page {where} of the file"
         raise Invalid("page", fault)
     return ClaimRecorded(
@@ -71,7 +71,7 @@ def claim_of(state: State, command: AddClaim, pages: Sequence[str]) -> ClaimReco
         key=candidate.citekey or candidate.id,
         text=command.text,
         passage=command.passage,
-        pages=tuple(dict.fromkeys(each.page for each in found)),
+        pages=tuple(each.page for each in found),
         before=found[0].before,
         after=found[0].after,
         source_sha256=source.sha256,

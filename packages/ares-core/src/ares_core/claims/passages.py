@@ -6,10 +6,11 @@ dashes, and hyphens inside words. Every letter, digit and sign must be there, in
 
 import re
 import unicodedata
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 _CONTEXT = 160
@@ -19,7 +20,7 @@ _PLAIN = (
     | dict.fromkeys("\xad\u200b\u200c\u200d\ufeff", "")
 )
 # A space between digits stays, or `1 2` would be found in `12`.
-_FORGIVEN = re.compile(r"(?<=[^\W\d_])-+(?= *[^\W\d_])|(?<![\d ]) +| +(?![\d ])|(?<= ) ")
+_FORGIVEN = re.compile(r"(?<=[^\W\d_])-+(?= *[^\W\d_])|(?<!\d) +| ++(?!\d)")
 
 
 class Occurrence(NamedTuple):
@@ -35,12 +36,15 @@ class FullText:
         self._folded, self._origins = _folded(self._text)
 
     def find(self, passage: str) -> Iterator[Occurrence]:
+        """The first on each page that has it."""
         wanted, at = _folded(passage)[0], -1
         while wanted and (at := self._folded.find(wanted, at + 1)) >= 0:
             start, end = self._origins[at], self._origins[at + len(wanted) - 1] + 1
             if self._is_edge(start) and self._is_edge(end):
+                page = bisect_right(self._page_starts, start)
+                at = bisect_left(self._origins, self._page_starts[page]) - 1
                 yield Occurrence(
-                    bisect_right(self._page_starts, start),
+                    page,
                     " ".join(
                         self._text[max(0, start - _CONTEXT) : start].split()[start > _CONTEXT :]
                     ),
@@ -65,13 +69,14 @@ class FullText:
         return not re.search(r"[^\W_]\|[^\W_]|\d[.,]\|\d|\d\|[.,]\d|\s[-\u2212]\|\d", around)
 
 
-def _folded(text: str) -> tuple[str, list[int]]:
+def _folded(text: str) -> tuple[str, Sequence[int]]:
     """The text as it is compared, and where each of its characters came from."""
-    parts = list(map(_plain, text))
-    plain, origins = "".join(parts), [at for at, part in enumerate(parts) for _ in part]
-    dropped = {at for found in _FORGIVEN.finditer(plain) for at in range(*found.span())}
-    kept = [at for at in range(len(plain)) if at not in dropped]
-    return "".join(plain[at] for at in kept), [origins[at] for at in kept]
+    plain = "".join(map(_plain, text))
+    origins = array("I", (at for at, part in enumerate(map(_plain, text)) for _ in part))
+    kept = bytearray(b"\1") * len(plain)
+    for found in _FORGIVEN.finditer(plain):
+        kept[found.start() : found.end()] = bytes(len(found[0]))
+    return "".join(compress(plain, kept)), array("I", compress(origins, kept))
 
 
 @cache

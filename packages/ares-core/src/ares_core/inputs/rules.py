@@ -1,6 +1,7 @@
 """Limits on a field's value. Each rule both checks a value and describes itself as JSON Schema."""
 
 import re
+from collections import Counter
 from typing import Any, NamedTuple, Protocol
 
 
@@ -95,7 +96,7 @@ class Items(NamedTuple):
             except ValueError as fault:
                 raise ValueError(f"item {index} {fault}") from None
         if self.distinct and len(set(items)) < len(items):
-            repeated = next(item for item in items if items.count(item) > 1)
+            repeated = next(item for item, count in Counter(items).items() if count > 1)
             raise ValueError(f"must not repeat {repeated!r}")
         return tuple(items)
 

@@ -19,13 +19,20 @@ def structure(value: object, cls: type[T], place: str = "") -> T:
     """Build `cls`, or refuse with the path of the first fault. `place` prefixes that path."""
     try:
         return _converter.structure(value, cls)
-    except (cattrs.BaseValidationError, _Shape) as error:
+    except (cattrs.BaseValidationError, _Shape, _InItem) as error:
         # A misspelt key is also a missing one, and naming the misspelling helps more.
         raise min(_faults(error, place), key=lambda fault: "known" not in fault.fault) from None
 
 
 class _Shape(Exception):
     """An object or a list was expected."""
+
+
+class _InItem(Exception):
+    """The first faulty item of a list. cattrs would gather the faults of a million."""
+
+    def __init__(self, index: int, cause: Exception) -> None:
+        self.index, self.cause = index, cause
 
 
 def _nests_documents(annotation: Any) -> bool:
@@ -56,8 +63,19 @@ def _document_hook(cls: type) -> Callable[[Any, Any], Any]:
 
 @_converter.register_structure_hook_factory(lambda cls: getattr(cls, "__origin__", None) is tuple)
 def _list_hook(cls: Any) -> Callable[[Any, Any], Any]:
-    items = _converter.get_structure_hook(list[get_args(cls)[0]])  # type: ignore[misc]
-    return _expecting(list | tuple, "a list", lambda value, _: items(value, list))  # type: ignore[arg-type]
+    kind = get_args(cls)[0]
+    hook = _converter.get_structure_hook(kind)
+
+    def items(value: Any, _: Any) -> list[Any]:
+        built: list[Any] = []
+        try:
+            for item in value:
+                built.append(hook(item, kind))
+        except (cattrs.BaseValidationError, _Shape) as cause:
+            raise _InItem(len(built), cause) from None
+        return built
+
+    return _expecting(list | tuple, "a list", items)  # type: ignore[arg-type]
 
 
 def _faults(error: BaseException, place: str) -> Iterator[Invalid]:
@@ -68,9 +86,8 @@ def _faults(error: BaseException, place: str) -> Iterator[Invalid]:
             yield from _faults(cause, f"{place}.{keys[note.name]}".lstrip("."))
         for cause in others:
             yield from _faults(cause, place)
-    elif isinstance(error, cattrs.IterableValidationError):
-        for cause, item in error.group_exceptions()[0]:
-            yield from _faults(cause, f"{place}[{item.index}]")
+    elif isinstance(error, _InItem):
+        yield from _faults(error.cause, f"{place}[{error.index}]")
     elif isinstance(error, cattrs.ForbiddenExtraKeysError):
         known = listing(map(key_of, attrs.fields(error.cl)), most=30)
         unknown = min(map(str, error.extra_fields))

@@ -17,7 +17,7 @@ from ares_core.paper import digits
 from ares_core.paper.facts import Facts
 from ares_core.paper.filling import Fill, Filler
 from ares_core.paper.manuscript import Manuscript
-from ares_core.paper.scanning import Mark, Role, Scan
+from ares_core.paper.scanning import Mark, Role, Scan, too_large
 from ares_core.paper.sourcing import citation_faults
 from ares_core.paper.state import Reader
 from ares_core.paper.suggestions import Suggester
@@ -29,7 +29,7 @@ from ares_core.study.state import study_info
 MAX_PLACEHOLDERS = 50_000
 MOST_BARE_NUMBERS = 10_000
 """Reported for one file."""
-_NO_GAP = re.compile(r"[{}]*\.?[{}]*")
+_NO_GAP = re.compile(r"[{}]*+\.?[{}]*+")
 
 
 class Paper:
@@ -42,9 +42,8 @@ class Paper:
         self.findings: list[Finding] = []
         scans = manuscript.scans
         if sum(len(scan.marks) for scan in scans) > MAX_PLACEHOLDERS:
-            raise Refusal(
-                "manuscript_too_large",
-                f"{manuscript.path} has more than {MAX_PLACEHOLDERS} placeholders.",
+            raise too_large(
+                f"{manuscript.path} has more than {MAX_PLACEHOLDERS} placeholders",
                 "Use a table placeholder for a long list of results.",
             )
         filler = Filler(facts, is_latex=manuscript.is_latex)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ares_core.paper.scanning import Role, Scan
+from ares_core.paper.scanning import Role, Scan, too_large
 
+MAX_NAMES = 1000
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _QUANTITY = re.compile(
     r"\b(?:twice|thrice|half|halv(?:e[sd]?|ing)|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing)"
@@ -32,6 +33,9 @@ def name_around(text: str, start: int, end: int) -> str | None:
 
 
 def hide_names(scan: Scan, names: Sequence[str]) -> None:
+    if len(names) > MAX_NAMES:
+        cause = f"The manuscript declares more than {MAX_NAMES} names"
+        raise too_large(cause, "Put a long list of identifiers in a code block.")
     if names:
         choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
         whole = re.compile(rf"(?<![^\W_])(?<!\d[.,])(?:{choices})(?![^\W_]|[.,]\d|\\?%)")

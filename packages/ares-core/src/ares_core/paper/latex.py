@@ -19,10 +19,11 @@ _KINDS: dict[str, Kind] = {
     "arestable": "table",
     "aresfigure": "figure",
 }
-_TOKEN = re.compile(r"\\([A-Za-z@]+\*?|.)|%[^\r\n]*|\$\$?|#+\d", re.DOTALL)
+_TOKEN = re.compile(r"\\([A-Za-z@]+\*?|.)|%[^\r\n]*|\$\$?|#+\d?", re.DOTALL)
 _BRACKETS = re.compile(r"\\.|%[^\r\n]*|[{}\[\]]", re.DOTALL)
 _PAYLOAD = re.compile(r"\{((?:\\.|[^{}%\\\r\n]){0,2000})\}")
-_GAP = re.compile(r"[ \t]*(?:\r?\n[ \t]*)?")
+_GAP = re.compile(r"[ \t]*(?:(?:\r\n?|\n)[ \t]*)?")
+_DEFINED = re.compile(r"\s*+\{?\s*+(\\?[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*")
 _UNIT = r"(?:(?:pt|em|ex|cm|mm|in|bp|pc|sp|mu|fill?)\b|\\[A-Za-z]*(?:width|height|skip|sep)\b)"
 _LENGTH = re.compile(rf"\s*=\s*-?[\d.]+\s*{_UNIT}?|\s*-?[\d.]+{_UNIT}")
 _BREAK = re.compile(rf"\*?\[\s*-?[\d.]+\s*{_UNIT}\s*\]")
@@ -115,24 +116,30 @@ class _Scanner:
         self.unseen: list[tuple[int, int]] = []
         self.covered: list[tuple[int, int, Role]] = []
         self.closers = _closers(scan.text)
+        self.ahead: dict[str, int] = {}
+        """Where each text that was sought comes next, so that nothing is searched twice."""
+        self.located_to = 0
 
     def run(self) -> LatexScan:
         while token := _TOKEN.search(self.text, self.at):
             self.at = token.end()
             if token[0][0] in "%#":
-                self.cover(token.start())
+                if token[0].strip("#"):
+                    self.cover(token.start())
             elif token[0][0] == "$":
                 self.toggle_math(token[0], token[0], token.start())
             else:
                 self.command(token[1].removesuffix("*"), token.start())
         scan = self.scan
         for spans, role in ((self.formulas, Role.MATH), (self.unseen, Role.ASIDE)):
-            for start, end in spans:
-                scan.paint(start, end, role)
+            painted_to = 0
+            for start, end in sorted(spans):
+                if end > painted_to:
+                    scan.paint(max(start, painted_to), painted_to := end, role)
         scan.marks = [mark._replace(role=scan.role_at(mark.start)) for mark in scan.marks]
         for start, end, role in self.covered:
             scan.paint(start, end, role)
-        for key, start, end in latex_citations(self.text):
+        for key, start, end in latex_citations(self.text.replace("\r", "\n")):
             if scan.role_at(start) < Role.CODE:
                 scan.citations.append(Mention(start, end, key))
                 scan.paint(start, end, Role.HIDDEN)
@@ -220,13 +227,11 @@ class _Scanner:
         if not self.take("{"):
             delimiter = self.text[self.at : self.at + 1]
             self.at += 1
-            self.at = min(self.find(delimiter) + 1, self.find("\n"))
+            self.at = min(self.find(delimiter) + 1, self.find("\n"), self.find("\r"))
         self.cover(start, Role.CODE)
 
     def definition(self, start: int) -> None:
-        head = re.compile(r"\s*\{?\s*(\\?[A-Za-z@]+)\s*\}?(?:\s*\[\d\]|#\d)*").match(
-            self.text, self.at
-        )
+        head = _DEFINED.match(self.text, self.at)
         if head is None or head[1] == r"\csname":
             return
         if head[1].startswith(r"\ares"):
@@ -240,9 +245,10 @@ class _Scanner:
 
     def locators(self) -> None:
         resume = self.at
-        while note := self.take("["):
+        while resume >= self.located_to and (note := self.take("[")):
             for locator in LOCATOR.finditer(self.text, *note):
                 self.covered.append((*locator.span(), Role.HIDDEN))
+        self.located_to = max(self.located_to, self.at)
         self.at = resume  # A note may hold a placeholder.
 
     def layout(self, count: int) -> None:
@@ -295,8 +301,10 @@ class _Scanner:
         return group
 
     def find(self, text: str) -> int:
-        found = self.text.find(text, self.at)
-        return len(self.text) if found < 0 else found
+        if self.ahead.get(text, -1) < self.at:
+            found = self.text.find(text, self.at)
+            self.ahead[text] = len(self.text) if found < 0 else found
+        return self.ahead[text]
 
     def cover(self, start: int, role: Role = Role.HIDDEN) -> None:
         self.covered.append((start, self.at, role))

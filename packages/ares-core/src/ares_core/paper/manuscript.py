@@ -9,11 +9,12 @@ from markdown_it.token import Token
 from ares_core.canonical import sha256
 from ares_core.paper.latex import USE_REFERENCES, scan_latex
 from ares_core.paper.markdown import scan_markdown
-from ares_core.paper.scanning import Fault, Mention, Scan
+from ares_core.paper.scanning import Fault, Mention, Scan, require_small, too_large
 from ares_core.paper.state import BUILD, FOLDER, Reader
 from ares_core.refusal import Refusal
 
 MAX_FILES = 1000
+MAX_FILES_BYTES = 256 * 2**20
 IMAGE_TYPES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -37,6 +38,7 @@ class Manuscript:
         self.attachments: list[tuple[Scan, Mention]] = []
         """Where it draws in a file whose content ares cannot check, such as a picture."""
         self._read = read
+        self._size = 0
         content = read(path)
         if content is None:
             raise Refusal(
@@ -68,15 +70,17 @@ class Manuscript:
                 _fault(scan, image, "is not a PNG, JPEG, GIF or SVG file.")
 
     def _add_latex(self, path: str) -> None:
-        pending = [path]
+        pending, seen, size = [path], {path}, 0
         while pending:
             path = pending.pop()
+            require_small(path, size := size + len(self.files[path]))
             scan, inputs, attachments, styles, bibliographies = scan_latex(path, self.files[path])
             self.scans.append(scan)
             for mention in reversed(inputs):
                 if not self._is_generated(mention.text):
                     found = self._attach(scan, mention, [f"{mention.text}.tex", mention.text])
-                    if found and found not in (*pending, *(each.path for each in self.scans)):
+                    if found and found not in seen:
+                        seen.add(found)
                         pending.append(found)
             own_styles = [
                 each for each in styles if "/" in each.text or self._read(FOLDER + each.text)
@@ -87,7 +91,7 @@ class Manuscript:
             for mention in bibliographies:
                 if not self._is_generated(mention.text):
                     _fault(scan, mention, f"holds entries that nobody verified. {USE_REFERENCES}")
-        folders = ["", *self._graphics_folders()]
+        folders = dict.fromkeys(["", *self._graphics_folders()])
         for scan in self.scans:
             for image in scan.images:
                 names = [each + image.text + end for each in folders for end in _LATEX_IMAGES]
@@ -112,12 +116,15 @@ class Manuscript:
             if not path.startswith(FOLDER) or path.startswith(BUILD) or "://" in mention.text:
                 _fault(scan, mention, "is not one of your files in paper/. Copy it there.")
                 return None
-            if len(self.files) >= MAX_FILES:
-                _fault(scan, mention, f"is one file too many; the limit is {MAX_FILES}.")
-                return None
-            content = self.files[path] if path in self.files else self._read(path)
-            if content is not None:
+            if path in self.files:
+                return path
+            if (content := self._read(path)) is not None:
                 self.files[path] = content
+                self._size += len(content)
+                if len(self.files) > MAX_FILES or self._size > MAX_FILES_BYTES:
+                    limit = f"{MAX_FILES} files or {MAX_FILES_BYTES // 2**20} MiB"
+                    cause = f"With {path}, the paper draws in more than {limit}"
+                    raise too_large(cause, "Use fewer or smaller files.")
                 return path
         _fault(scan, mention, "is not a file in paper/. Links to other folders are not followed.")
         return None

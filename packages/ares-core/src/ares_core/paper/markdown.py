@@ -6,21 +6,28 @@ The HTML and PDF writers walk the same tokens, so what was checked is what is pr
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.dollarmath.index import math_block_dollar
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from ares_core.literature.citations import markdown_citations
-from ares_core.paper.scanning import Fault, Kind, Mark, Mention, Role, Scan
+from ares_core.paper.scanning import Fault, Kind, Mark, Mention, Role, Scan, too_large
+from ares_core.refusal import Refusal
+
+MAX_BLOCK_CHARACTERS = 100_000
+MAX_ELEMENTS = 500_000
+MAX_DEPTH = 20
 
 KINDS: dict[str, Kind] = {
     "n": "number",
@@ -47,6 +54,7 @@ _UNFINISHED = re.compile(r"(?<!\\)\{\{\s*(?:n|lit|name|table|figure|ref)\s*:")
 _BAR = "\ufdef"
 
 InlineRule = Callable[[StateInline, bool], bool]
+BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 
 def scan_markdown(path: str, content: bytes) -> tuple[Scan, list[Token]]:
@@ -102,6 +110,12 @@ class _Locator:
         self._cursor = 0
         self._inline_starts: list[int] = []
         self._file_starts: list[int] = []
+
+    @cached_property
+    def math_ends(self) -> list[int]:
+        """The lines that could close a displayed formula."""
+        lines = enumerate(re.split(r"\r\n?|\n", self._masked))
+        return [number for number, line in lines if line.rstrip().endswith("$$")]
 
     def lines_of(self, token: Token) -> tuple[int, int]:
         first, last = token.map or (0, 0)
@@ -164,8 +178,12 @@ class _Locator:
 def _locate_blocks(state: StateCore) -> None:
     """Takes the place of the core rule that parses inline text."""
     locator: _Locator = state.env["locator"]
+    elements, line = len(state.tokens), 0
     for index, token in enumerate(state.tokens):
-        line = (token.map or [0])[0]
+        line = token.map[0] if token.map else line
+        _require_shallow(locator.scan, line, [token])
+        if token.type in ("inline", "math_block"):
+            _require_short(locator.scan, line, len(token.content))
         match token.type:
             case "inline":
                 before = state.tokens[index - 1]
@@ -174,6 +192,9 @@ def _locate_blocks(state: StateCore) -> None:
                 locator.enter(token)
                 token.children = state.md.inline.parse(token.content, state.md, state.env, [])
                 locator.alone = False
+                inside = list(_flattened(token.children))
+                _require_shallow(locator.scan, line, inside)
+                _require_few(locator.scan, line, elements := elements + len(inside))
             case "fence" | "code_block":
                 locator.code(*locator.lines_of(token))
             case "math_block":
@@ -189,6 +210,47 @@ def _locate_blocks(state: StateCore) -> None:
                 locator.scan.paint(*locator.lines_of(token), Role.ASIDE)
                 start = locator.advance_to(label := f"[^{token.meta['label']}]", line)
                 locator.hidden(start, start + len(label))
+
+
+def _require_shallow(scan: Scan, line: int, tokens: Sequence[Token]) -> None:
+    """Deeper than this, markdown-it would drop text in silence, and the writers recurse."""
+    if any(token.nesting > 0 and token.level >= MAX_DEPTH for token in tokens):
+        raise _excess(scan, line, f"markup that is nested more than {MAX_DEPTH} levels deep")
+
+
+def _require_short(scan: Scan, line: int, characters: int) -> None:
+    if characters > MAX_BLOCK_CHARACTERS:
+        cause = f"a paragraph, row or formula of more than {MAX_BLOCK_CHARACTERS} characters"
+        raise _excess(scan, line, cause)
+
+
+def _require_few(scan: Scan, line: int, elements: int) -> None:
+    if elements > MAX_ELEMENTS:
+        raise _excess(scan, line, f"more than {MAX_ELEMENTS} pieces of markup in all")
+
+
+def _excess(scan: Scan, line: int, cause: str) -> Refusal:
+    return too_large(f"At line {line + 1}, {scan.path} has {cause}", "Split or simplify it.")
+
+
+def _count_blocks(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Matches nothing, and so is asked before each block and each row of a table."""
+    scan = state.env["locator"].scan
+    _require_few(scan, line, len(state.tokens))
+    _require_short(scan, line, state.eMarks[line] - state.bMarks[line])
+    return False
+
+
+def _if_closed(rule: BlockRule) -> BlockRule:
+    """The plugin would search to the end of the file from every `$$` that is left open."""
+
+    def closed_rule(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+        if not state.src.startswith("$$", state.bMarks[line] + state.tShift[line]):
+            return False
+        ends = state.env["locator"].math_ends
+        return bisect_left(ends, line) < bisect_left(ends, end) and rule(state, line, end, silent)
+
+    return closed_rule
 
 
 def _noting(rule: InlineRule, note: Callable[[_Locator, int, int], None]) -> InlineRule:
@@ -253,7 +315,8 @@ def _hide_target(state: StateInline, bracket: int) -> None:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"inline_definitions": True, "typographer": True})
+    options = {"inline_definitions": True, "typographer": True, "maxNesting": MAX_DEPTH + 1}
+    parser = MarkdownIt("commonmark", options)
     parser.enable(["table", "strikethrough", "smartquotes"])
     parser.use(front_matter_plugin)
     parser.use(
@@ -265,6 +328,9 @@ def _parser() -> MarkdownIt:
     )
     parser.use(footnote_plugin, inline=False, move_to_end=False)
     parser.core.ruler.at("inline", _locate_blocks)
+    blocks = parser.block.ruler
+    blocks.before("table", "count", _count_blocks, {"alt": ["blockquote"]})
+    blocks.at("math_block", _if_closed(math_block_dollar(False, allow_blank_lines=True)))
     ruler = parser.inline.ruler
     ruler.after("text", "placeholder", _placeholder)
     ruler.before("link", "citation", _citation)

@@ -149,7 +149,7 @@ class _Parser:
     def nested(self, parse: Callable[[], Node]) -> Node:
         self.depth += 1
         if self.depth > _DEEPEST:
-            raise ValueError("it is nested too deeply")
+            raise ValueError(f"it is nested more than {_DEEPEST} levels deep")
         node = parse()
         self.depth -= 1
         return node

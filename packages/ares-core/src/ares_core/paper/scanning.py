@@ -13,7 +13,9 @@ from typing import Literal, NamedTuple
 from ares_core.paper.views import Place
 from ares_core.refusal import Refusal
 
-MAX_MANUSCRIPT_BYTES = 8 * 2**20
+MAX_MANUSCRIPT_BYTES = 4 * 2**20
+"""With every file that it inputs."""
+MAX_LINES = 100_000
 
 Kind = Literal["number", "literal", "name", "table", "figure", "link", "digest"]
 
@@ -66,6 +68,8 @@ class Scan:
         """Those that ares will typeset."""
         self.faults: list[Fault] = []
         self.line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
+        if len(self.line_starts) - 1 > MAX_LINES:
+            raise too_large(f"{path} has more than {MAX_LINES} lines", "Keep data in other files.")
         self._roles = bytearray(len(self.text))
         self._wide = [each.start() for each in re.finditer("[\U00010000-\U0010ffff]", self.text)]
 
@@ -100,13 +104,18 @@ class Scan:
         return offset + bisect_left(self._wide, offset)
 
 
+def too_large(cause: str, hint: str) -> Refusal:
+    return Refusal("manuscript_too_large", f"{cause}.", hint)
+
+
+def require_small(path: str, size: int) -> None:
+    if size > MAX_MANUSCRIPT_BYTES:
+        cause = f"With {path}, the manuscript is larger than {MAX_MANUSCRIPT_BYTES // 2**20} MiB"
+        raise too_large(cause, "Keep images and data in files of their own.")
+
+
 def _decoded(path: str, content: bytes) -> str:
-    if len(content) > MAX_MANUSCRIPT_BYTES:
-        raise Refusal(
-            "manuscript_too_large",
-            f"{path} is larger than {MAX_MANUSCRIPT_BYTES // 2**20} MiB.",
-            "Keep images and data in files of their own.",
-        )
+    require_small(path, len(content))
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -6,7 +6,9 @@ a failed run is never better, since its surviving runs are not a fair sample of 
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
+import attrs
 from msgspec.structs import replace
 
 from ares_core.inputs.fields import Invalid
@@ -33,6 +35,7 @@ class _Sample(NamedTuple):
 
 
 def compare(table: ScoreTable, command: CompareResults) -> Comparisons:
+    command = attrs.evolve(command, baseline=normalize("NFC", command.baseline))  # As names are.
     tasks = {task: methods for task, methods in table.tasks.items() if command.baseline in methods}
     if not tasks:
         known = dict.fromkeys(method for methods in table.tasks.values() for method in methods)

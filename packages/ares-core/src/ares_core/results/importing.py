@@ -13,17 +13,9 @@ from ares_core.results.table import Runs, ScoreTable
 from ares_core.results.views import Imported
 from ares_core.statistics.samples import deviation, mean
 
-MAX_METHODS = 100_000
-
 
 def summarised(table: ScoreTable, source: str, sha256: str) -> ResultsImported:
     """The record of a table, under the name that its file suggests."""
-    if sum(map(len, table.tasks.values())) > MAX_METHODS:
-        raise Refusal(
-            "table_too_large",
-            f"{source} has more than {MAX_METHODS} methods.",
-            "Check `--method-column`, or import the table in parts.",
-        )
     stem = source.rpartition(".")[0] or source
     return ResultsImported(
         name=re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-_")[:55] or "results",

@@ -17,7 +17,15 @@ from ares_core.results.commands import TableOptions
 from ares_core.results.scores import FAILURE_WORDS, BadScore, notation_of
 
 MAX_TABLE_BYTES = 256 * 2**20
+MAX_LINES = 2_000_000
+MAX_LINE_BYTES = 128 * 2**10
+MAX_METHODS = 100_000
 _HEADER_WITHIN_LINES = 50
+_TOTALS = frozenset({"total", "totals", "subtotal", "grand total"})
+_SUMMARIES = _TOTALS | {
+    *("mean", "avg", "average", "median", "sum", "min", "max", "best", "all", "overall"),
+    *("std", "stdev", "stddev", "std dev", "sd", "se", "sem", "stderr", "var", "variance", "count"),
+}
 _WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:[.,]0+)?")
 # Colour codes, NUL and characters without width.
 _UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -51,15 +59,10 @@ class _BadRow(Exception):
 
 
 def read_table(content: bytes, name: str, options: TableOptions) -> ScoreTable:
-    if len(content) > MAX_TABLE_BYTES:
-        raise Refusal(
-            "table_too_large",
-            f"{name} is larger than {MAX_TABLE_BYTES // 2**20} MiB.",
-            "Split it by task.",
-        )
+    _require_within_limits(content, name)
     try:
         header = _find_header(_text(content), name, options)
-        tasks = _grouped(content, header, options)
+        tasks = _grouped(content, name, header, options)
     except UnicodeDecodeError:
         raise Refusal("bad_table", f"{name} is not UTF-8 text.", "Save it as CSV UTF-8.") from None
     except (_BadRow, BadScore) as fault:
@@ -68,6 +71,23 @@ def read_table(content: bytes, name: str, options: TableOptions) -> ScoreTable:
     if not tasks:
         raise Refusal("bad_table", f"{name} has no rows below its header.", "Check the file.")
     return ScoreTable(header.format, header.cells[header.columns["value"]].strip(), tasks)
+
+
+def _require_within_limits(content: bytes, name: str) -> None:
+    if len(content) > MAX_TABLE_BYTES:
+        raise _too_large(f"{name} is larger than {MAX_TABLE_BYTES // 2**20} MiB")
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise _too_large(f"{name} has more than {MAX_LINES} lines")
+    start = 0
+    while (stop := start + MAX_LINE_BYTES) < len(content):
+        start = max(content.rfind(end, start, stop + 1) for end in (b"\n", b"\r")) + 1
+        if not start:
+            cause = f"{name} has a line of more than {MAX_LINE_BYTES // 2**10} KiB"
+            raise _too_large(cause, "Keep one run to a line, and remove columns of long text.")
+
+
+def _too_large(cause: str, hint: str = "Split it by task.") -> Refusal:
+    return Refusal("table_too_large", f"{cause}.", hint)
 
 
 def _text(content: bytes) -> Iterator[str]:
@@ -87,7 +107,7 @@ def _find_header(text: Iterator[str], name: str, options: TableOptions) -> _Head
     widest: list[str] = []
     for number, line in enumerate(islice(text, _HEADER_WITHIN_LINES), start=1):
         for delimiter in ",;\t":
-            cells = next(csv.reader([line[: 2**16]], delimiter=delimiter, skipinitialspace=True))
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             titles = [_title(cell) for cell in cells]
             if all(_title(title) in titles for title in roles.values()):
                 columns = _columns(titles, {"task": "task", "status": "status"} | roles, number)
@@ -131,12 +151,17 @@ def _rows(content: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
         quoting=csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL,
     )
     width, needed = len(header.cells), max(header.columns.values()) + 1
+    ends_in_prose = is_raw and _title(header.cells[-1]) == "description"
     line = header.line + 1
     try:
         for cells in reader:
             if is_raw:
                 cells = [cell.strip('"') for cell in cells]
-            if "".join(cells).strip() and cells != header.cells:
+            if ends_in_prose:
+                del cells[width:]  # A tab in a description.
+            # A table that was copied from a chat or a README comes with its code fence.
+            text = "".join(cells).strip()
+            if text and text != "```" and cells != header.cells:
                 if len(cells) < needed or (len(cells) > width and "".join(cells[width:]).strip()):
                     raise _BadRow(
                         line,
@@ -151,15 +176,19 @@ def _rows(content: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
 
 
 def _grouped(
-    content: bytes, header: _Header, options: TableOptions
+    content: bytes, name: str, header: _Header, options: TableOptions
 ) -> dict[str | None, dict[str, Runs]]:
     """The rows are read twice, first for their notation, so that no row's text is kept."""
     column = ((line, _score_cell(cells, header)) for line, cells in _rows(content, header))
     notation, is_log = notation_of(column, options.decimal), header.format == "autoresearch"
     tasks: defaultdict[str | None, dict[str, Runs]] = defaultdict(dict)
     seeds: dict[str, str] = {}
+    methods = 0
     for line, (task, method, seed), cell in _runs(content, header):
         runs = tasks[task].setdefault(method, {})
+        if not runs and (methods := methods + 1) > MAX_METHODS:
+            cause = f"{name} has more than {MAX_METHODS} methods, counted once for each task"
+            raise _too_large(cause, "Check `--method-column`, or split the table by task.")
         if seed in runs:
             first = next(at for at, key, _ in _runs(content, header) if key == (task, method, seed))
             raise _BadRow(
@@ -180,7 +209,19 @@ def _runs(content: bytes, header: _Header) -> Iterator[tuple[int, _RunKey, str]]
         task = task_names.read(cells[columns["task"]], line) if "task" in columns else None
         method = method_names.read(cells[columns["method"]], line)
         seed = str(line) if is_log else _seed(_filled("seed", cells[columns["seed"]], line))
+        if not seed.isdigit() and _word(seed) in _SUMMARIES:
+            raise _summary(line, "seed", seed)
         yield line, (task, method, seed), _score_cell(cells, header)
+
+
+def _word(cell: str) -> str:
+    return cell.casefold().strip("*.: ")
+
+
+def _summary(line: int, role: str, cell: str) -> _BadRow:
+    """Counted as a run, it would shrink the spread or add a method that nobody tried."""
+    cause = f"the {role} {cell!r} marks a summary of other rows"
+    return _BadRow(line, cause, f"Remove the row. If it is a run, rename its {role}.")
 
 
 def _score_cell(cells: list[str], header: _Header) -> str:
@@ -200,6 +241,8 @@ class _Names:
     def read(self, cell: str, line: int) -> str:
         if cell not in self._by_cell:
             name = normalize("NFC", _filled(self._role, cell, line))
+            if self._role == "method" and _word(name) in _TOTALS:
+                raise _summary(line, "method", name)
             visible = _UNSEEN.sub("", normalize("NFKC", name))
             likeness = " ".join(visible.casefold().rstrip(".").split())
             if (first := self._by_likeness.setdefault(likeness, name)) != name:

@@ -15,7 +15,7 @@ def rubric_files(root: Path) -> dict[str, Path]:
         path.stem: path
         for folder in (Path(__file__).parent, root / "rubrics")
         for path in sorted(folder.glob("[!.]*"))
-        if path.suffix in _ENDINGS and path.is_file()
+        if path.suffix.lower() in _ENDINGS and path.is_file()
     }
 
 

@@ -7,11 +7,19 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from bibtexparser import model
 from bibtexparser.entrypoint import parse_string
 
-from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
+from ares_core.literature.formats.entries import (
+    Broken,
+    Entry,
+    TooLarge,
+    joined,
+    require_short,
+    year_in,
+)
 from ares_core.literature.identifiers import arxiv_id_in, is_arxiv_id
 from ares_core.literature.text import from_latex, from_markup, tidy
 from ares_core.literature.works import Kind, Work
@@ -36,11 +44,30 @@ _COMMENT = re.compile(r"(?:^|[,}])[ \t]*%", re.MULTILINE)
 # Scopus writes names such as `funding_text 1`.
 _FIELD_NAME = re.compile(r"[\w:.+/@*-]+(?:[ \xa0][\w-]+)?")
 _DELIMITER = re.compile(r'\\.|[{}"#]', re.DOTALL)
-_NAME_BREAK = re.compile(r"\\.|[{}]|\s+and\s+", re.IGNORECASE)
+_NAME_BREAK = re.compile(r"\\.|[{}]|\sand\s+", re.IGNORECASE)
+MAX_COPIED_CHARACTERS = 64_000_000
+
+
+class _Strings(dict[str, str]):
+    """What @string defines. A few lines that each double the last could fill any memory."""
+
+    _copied = 0
+
+    def expanded(self, name: str) -> str:
+        value = self.get(name.lower(), name)
+        self.count_copy(len(value))
+        return value
+
+    def count_copy(self, characters: int) -> None:
+        self._copied += characters
+        if self._copied > MAX_COPIED_CHARACTERS:
+            raise TooLarge(
+                f"@string and crossref uses that expand past {MAX_COPIED_CHARACTERS} characters"
+            )
 
 
 def read_bibtex(text: str) -> Iterator[Entry | Broken]:
-    strings: dict[str, str] = {}
+    strings = _Strings()
     entries: list[tuple[model.Entry, dict[str, list[str]]]] = []
     failed = False
     for block in parse_string(_without_comments(text), parse_stack=[]).blocks:
@@ -52,6 +79,7 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
             if isinstance(block, model.String):
                 strings[block.key.lower()] = _value(block.value, strings)
             elif isinstance(block, model.Entry):
+                require_short(len(block.raw or ""), line)
                 entries.append((block, _fields(block, strings)))
             elif isinstance(block, model.ParsingFailedBlock):
                 raise ValueError("a brace, quote, comma or `=` is missing or out of place")
@@ -70,8 +98,14 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
         inherited = {name: parent[name] for name in _INHERITED if name in parent}
         if venue := parent.get("booktitle") or parent.get("title"):
             inherited["booktitle"] = venue
-        work = _work(block.entry_type.lower(), inherited | fields)
-        yield Entry(tidy(block.key) or None, work, (block.start_line or 0) + 1)
+        line, whole = (block.start_line or 0) + 1, inherited | fields
+        strings.count_copy(_size(inherited))
+        require_short(_size(whole), line)
+        yield Entry(tidy(block.key) or None, _work(block.entry_type.lower(), whole), line)
+
+
+def _size(fields: dict[str, list[str]]) -> int:
+    return sum(map(len, chain(*fields.values())))
 
 
 def _without_comments(text: str) -> str:
@@ -91,7 +125,7 @@ def _without_comments(text: str) -> str:
     return "".join((*kept, text[start:]))
 
 
-def _fields(entry: model.Entry, strings: dict[str, str]) -> dict[str, list[str]]:
+def _fields(entry: model.Entry, strings: _Strings) -> dict[str, list[str]]:
     fields = defaultdict(list)
     for field in entry.fields:
         if not _FIELD_NAME.fullmatch(field.key):
@@ -104,7 +138,7 @@ def _fields(entry: model.Entry, strings: dict[str, str]) -> dict[str, list[str]]
     return fields
 
 
-def _value(raw: str, strings: dict[str, str]) -> str:
+def _value(raw: str, strings: _Strings) -> str:
     """The text of `{a} # name # "b"`."""
     if raw[:1] == "{" and raw.find("}") == len(raw) - 1:
         return raw[1:-1]
@@ -119,7 +153,7 @@ def _value(raw: str, strings: dict[str, str]) -> str:
             continue
         part = raw[start : found.start()].strip()
         if closed_at is None:
-            parts.append(strings.get(part.lower(), part))
+            parts.append(strings.expanded(part))
         elif part[0] in '{"' and not raw[closed_at : found.start()].strip():
             parts.append(part[1:-1])
         else:

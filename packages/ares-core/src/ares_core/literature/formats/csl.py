@@ -5,7 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
+from ares_core.literature.formats.entries import (
+    Broken,
+    Entry,
+    joined,
+    require_few,
+    require_short,
+    year_in,
+)
 from ares_core.literature.identifiers import arxiv_id_in
 from ares_core.literature.names import OTHERS, family_and_given
 from ares_core.literature.text import from_markup, tidy
@@ -22,24 +29,41 @@ _TYPES: dict[Kind | None, str] = {
 }
 _KINDS = {type: kind for kind, type in _TYPES.items()}
 _EXTRAS = {"note": "note", "issn": "ISSN", "isbn": "ISBN", "keywords": "keyword"}
-_BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_BEFORE_FIRST = re.compile(r"\s*+\[?\s*+")
+_AFTER_ITEM = re.compile(r"\s*+(?:,\s*+|(?=\]))")
+_END = re.compile(r"\]\s*+")
+# Python refuses to convert a number of thousands of digits, and no field is computed with.
+_DECODER = json.JSONDecoder(parse_int=str)
 
 
 def read_csl(text: str) -> Iterator[Entry | Broken]:
     """Raises `json.JSONDecodeError`, after which nothing of the file can be trusted."""
-    document = json.loads(text)
-    if isinstance(document, dict):
-        if not {"title", "DOI"} & document.keys():
+    if text.lstrip().startswith("{"):
+        require_short(len(text), 1)
+        if not {"title", "DOI"} & (item := _DECODER.decode(text)).keys():
             raise json.JSONDecodeError("Expecting a list of CSL items", text, 0)
-        yield _entry(document, 1)
+        yield _entry(item, 1)
         return
-    decoder, position, line = json.JSONDecoder(), text.index("[") + 1, 1
-    counted = 0
-    for item in document:
-        position = _BETWEEN_ITEMS.match(text, position).end()  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, position), position
-        position = decoder.raw_decode(text, position)[1]
+    require_few(_items(text))
+    for item, line in _items(text):
         yield _entry(item, line)
+
+
+def _items(text: str) -> Iterator[tuple[Any, int]]:
+    """One at a time and with its line, neither of which `json.loads` gives."""
+    at, line, counted = _past(_BEFORE_FIRST, text, 0), 1, 0
+    while not _END.fullmatch(text, at):
+        line, counted = line + text.count("\n", counted, at), at
+        item, end = _DECODER.raw_decode(text, at)
+        require_short(end - at, line)
+        yield item, line
+        at = _past(_AFTER_ITEM, text, end)
+
+
+def _past(pattern: re.Pattern[str], text: str, at: int) -> int:
+    if found := pattern.match(text, at):
+        return found.end()
+    raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
 
 
 def _entry(item: Any, line: int) -> Entry | Broken:
@@ -60,7 +84,7 @@ def _work(item: dict[str, Any]) -> Work:
         return from_markup(raw(name)) or None
 
     issued = item.get("issued") or {}
-    dates = [issued] if isinstance(issued, str | int) else issued.values()
+    dates = [issued] if isinstance(issued, str) else issued.values()
     return Work(
         title=text("title") or "",
         authors=tuple(filter(None, map(_name, item.get("author") or ()))),

@@ -2,10 +2,29 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from ares_core.literature.works import Work
 from ares_core.records import Record
+
+MAX_ENTRIES = 200_000
+MAX_ENTRY_CHARACTERS = 1_000_000
+
+
+class TooLarge(Exception):
+    """Says what the file has too much of."""
+
+
+def require_few(entries: Iterable[object]) -> None:
+    """For a reader to call on the starts of its entries, before the slow work."""
+    if any(True for _ in islice(entries, MAX_ENTRIES, None)):
+        raise TooLarge(f"more than {MAX_ENTRIES} entries")
+
+
+def require_short(characters: int, line: int) -> None:
+    if characters > MAX_ENTRY_CHARACTERS:
+        raise TooLarge(f"an entry of more than {MAX_ENTRY_CHARACTERS} characters, at line {line}")
 
 
 class Entry(NamedTuple):

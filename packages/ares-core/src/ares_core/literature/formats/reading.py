@@ -4,17 +4,20 @@ import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
-from ares_core.literature.formats.entries import Broken, Entry
+from ares_core.literature.formats.entries import Broken, Entry, TooLarge, require_few
 from ares_core.literature.identifiers import identified
 from ares_core.literature.text import TERMINAL_CODE
 from ares_core.refusal import Refusal
 
 MAX_FILE_BYTES = 512 * 2**20
 _EXPORT = "Export the library as BibTeX, RIS or CSL-JSON, in UTF-8."
+_START = re.compile(r"(?m)^[ \t]*(?:(TY\s{1,3}[-\u2013\u2014]\s)|@\w+\s*[{(])")
 _OTHER_FORMATS = {
+    r"\A```": "is inside a code fence",
     r"(?m)^PMID- ": "is in PubMed's MEDLINE format",
     r"(?m)^(FN|PT) \w": "is in Web of Science's plain text format",
     r"(?m)^%0 ": "is in EndNote's tagged format",
@@ -42,7 +45,7 @@ def read_bibliography(content: bytes, name: str) -> Bibliography:
         raise _refusal(name, f"is not UTF-8 text (line {line})", "Save it as UTF-8.") from None
     read = Bibliography([], [])
     try:
-        for item in _items(TERMINAL_CODE.sub("", text), name):
+        for item in _items(normalize("NFC", TERMINAL_CODE.sub("", text)), name):
             if isinstance(item, Broken):
                 read.broken.append(replace(item, file=name))
             elif (
@@ -57,6 +60,8 @@ def read_bibliography(content: bytes, name: str) -> Bibliography:
                 read.broken.append(Broken(file=name, line=item.line, problem=problem))
     except json.JSONDecodeError as fault:
         raise _refusal(name, f"is not CSL-JSON: {fault.msg} at line {fault.lineno}") from None
+    except TooLarge as excess:
+        raise _refusal(name, f"has {excess}", "Split or shorten it.") from None
     except RecursionError:
         raise _refusal(name, "is nested too deeply") from None
     if not read.entries and not read.broken:
@@ -70,7 +75,8 @@ def _items(text: str, name: str) -> Iterator[Entry | Broken]:
         from ares_core.literature.formats.csl import read_csl
 
         return read_csl(text)
-    first = re.search(r"(?m)^[ \t]*(?:(TY\s{1,3}[-\u2013\u2014]\s)|@\w+\s*[{(])", text)
+    require_few(_START.finditer(text))
+    first = _START.search(text)
     if first and first[1]:
         from ares_core.literature.formats.ris import read_ris
 

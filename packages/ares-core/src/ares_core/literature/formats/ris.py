@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ares_core.literature.formats.entries import Broken, Entry, joined, year_in
+from ares_core.literature.formats.entries import Broken, Entry, joined, require_short, year_in
 from ares_core.literature.names import OTHERS, inverted
 from ares_core.literature.text import from_markup, tidy, without_controls
 from ares_core.literature.works import Kind, Work
@@ -36,13 +36,13 @@ class _Field(NamedTuple):
 
 def read_ris(text: str) -> Iterator[Entry | Broken]:
     tags: dict[str, list[str]] | None = None
-    start, is_astray = 0, False
+    start, size, is_astray = 0, 0, False
     for number, tag, lines in _fields(text):
         value = "\n".join(lines)
         if tag == "TY":
             if tags is not None:
                 yield Broken(line=start, problem="the record has no `ER  -` line to end it")
-            tags, start, is_astray = {tag: [value]}, number, False
+            tags, start, size, is_astray = {tag: [value]}, number, 0, False
         elif tags is None:
             if not is_astray:
                 yield Broken(line=number, problem="the record has no `TY  -` line to start it")
@@ -51,6 +51,7 @@ def read_ris(text: str) -> Iterator[Entry | Broken]:
             yield Entry(tidy(tags.get("ID", [""])[0]) or None, _work(tags), start)
             tags = None
         else:
+            require_short(size := size + len(tag) + len(value), start)
             tags.setdefault(tag, []).append(value)
     if tags is not None:
         yield Broken(line=start, problem="the file ends before the record's `ER  -` line")
