@@ -144,7 +144,7 @@ def test_no_limit_is_passed_in_parallel_and_the_brief_stays_small(ledger, strate
     assert (finish.status, len(nodes), machine.loop.open) == ("BUDGET_EXHAUSTED", 121, [])
     assert machine.most_open == 4
     assert nodes[machine.loop.best].score > 30
-    assert max(map(len, machine.briefs)) < briefs.MAX_BRIEF_CHARACTERS
+    assert max(map(len, machine.briefs)) < 20_000
     if strategy == "tree":
         assert max(node.depth for node in nodes) == 6
         assert max(node.children for node in nodes) == 3

@@ -51,7 +51,7 @@ def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
         75,
     )
     assert answer["notes"] == ["Only committed files run. Left out: changes to cost."]
-    assert answer["branch"].startswith("ares/")
+    assert answer["branch"].startswith("ares-loop-")
     assert optimize("--yes")["final"] == answer["final"]
     ares("paper", "draft", tmp_path / "out")
     paper = json.loads(ares("paper", "check", tmp_path / "out", "--json").stdout)

@@ -31,6 +31,10 @@ class Caller:
         if self.listener:
             self.listener(progress)
 
+    def tell(self, message: str) -> None:
+        """Report news that is worth keeping on screen."""
+        self.report(Progress(message=message, lasting=True))
+
 
 class Session(Caller):
     """One command's access to a study.

@@ -6,6 +6,7 @@ from ares_core.records import Actor, Event, Record
 Preset = Literal["claude", "codex", "gemini"]
 Outcome = Literal["answered", "failed", "timed-out", "rate-limited", "interrupted"]
 DEFAULT_SECONDS = 1800
+CUT_SHORT = "The call was cut short."
 
 
 class Agent(Record, frozen=True, kw_only=True):

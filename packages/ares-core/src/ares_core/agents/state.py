@@ -39,10 +39,3 @@ def agent_named(state: State, name: str) -> Agent:
             f"Define it with `ares agent set {name} --command CMD`, or with `--endpoint URL`.",
         )
     return known[name]
-
-
-def calling(state: State, agent: Agent, purpose: str, prompt: str) -> AgentCalled:
-    """`prompt` is the hash of a blob."""
-    return AgentCalled(
-        call=len(state[Agents].calls) + 1, agent=agent, purpose=purpose, prompt=prompt
-    )

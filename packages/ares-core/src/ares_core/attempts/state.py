@@ -1,6 +1,7 @@
 """The compact table of attempts. A full record is folded from the attempt's own events."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 
@@ -26,7 +27,7 @@ from ares_core.attempts.events import (
 )
 from ares_core.attempts.receipts import Receipt, Stage
 from ares_core.ledger.entries import Entry
-from ares_core.ledger.state import Projection
+from ares_core.ledger.state import Projection, State
 from ares_core.ledger.table import Table
 from ares_core.refusal import Refusal
 
@@ -192,6 +193,10 @@ class Attempts(Projection):
     def active(self, attempt: str) -> Active:
         return self.running.get(attempt) or self.queued[attempt]
 
+    def in_flight(self, ids: Iterable[str]) -> list[str]:
+        """Those of `ids` that are queued or running."""
+        return [id for id in ids if id in self.queued or id in self.running]
+
     def totals(self) -> dict[Status, int]:
         return {
             status: sum(run.counts[status] for run in self.runs.values()) for status in STATUSES
@@ -236,3 +241,7 @@ class Pruned(Projection):
 
     def evolve(self, event: OutputsPruned, entry: Entry) -> None:
         self.attempts |= dict.fromkeys(event.attempts, entry.at)
+
+
+def has_work(state: State) -> bool:
+    return bool(state[Attempts].queued or state[Attempts].running)

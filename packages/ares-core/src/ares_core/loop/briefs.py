@@ -23,7 +23,6 @@ from ares_core.loop.state import Loop, Node
 from ares_core.refusal import listing
 from ares_core.wording import clipped, error_line, one_line
 
-MAX_BRIEF_CHARACTERS = 20_000
 MAX_SHOWN_CHARACTERS = 200_000
 """Of the editable files, for a proposer that cannot read them itself."""
 _LINE, _ERROR, _TASK = 240, 700, 3000
@@ -130,7 +129,9 @@ def brief(
             "The changes that led here": (_bullet(_summary(each)) for each in line),
             "Recent failures": map(failure, failed[:_FAILURES]),
             "Dead ends": map(_bullet, [*notes.dead_ends[:5], *tried][:_DEAD_ENDS]),
-            "Being tried now": [_bullet(each.title) for each in _in_flight(loop)][:5],
+            "Being tried now": [_bullet(each.title) for each in loop.open_nodes() if each.title][
+                :5
+            ],
             "Your job": [failure(parent)] * (parent.status == "crashed") + [_job(loop, parent)],
         },
     )
@@ -164,10 +165,6 @@ def _job(loop: Loop, parent: Node) -> str:
             "a different kind from the dead ends, and not another adjustment of them."
         )
     return "Make one change that you expect to improve the score."
-
-
-def _in_flight(loop: Loop) -> Iterator[Node]:
-    return (loop.nodes[each] for each in loop.open if loop.nodes[each].title)
 
 
 def _summary(node: Node) -> str:

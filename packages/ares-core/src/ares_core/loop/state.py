@@ -214,6 +214,9 @@ class Loop(Projection):
     def elapsed(self, now: float) -> float:
         return self.seconds + (0 if self.clock is None else max(0, now - self.clock))
 
+    def open_nodes(self) -> list[Node]:
+        return [self.nodes[each] for each in self.open]
+
     def ancestry(self, iteration: int) -> Iterator[Node]:
         """That change and those that it builds on, newest first, without the baseline."""
         while iteration != BASELINE:

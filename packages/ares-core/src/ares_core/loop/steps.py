@@ -8,13 +8,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from ares_core.attempts.budget import require_room
-from ares_core.attempts.state import Attempts, Row
+from ares_core.attempts.state import Attempts
 from ares_core.design.state import Design
 from ares_core.investigation.rules import Terms, terms_of
 from ares_core.ledger.state import State
 from ares_core.loop.contract import Contract
 from ares_core.loop.events import BaselineMeasured, Ending
-from ares_core.loop.judging import examine, giving_up, unmeasured
+from ares_core.loop.judging import examine
 from ares_core.loop.keeping import BASELINE_SEEDS
 from ares_core.loop.measuring import Measure, trial_of
 from ares_core.loop.state import BASELINE, Loop, Node
@@ -77,29 +77,6 @@ def lasting_end(state: State, now: float) -> Finish | None:
     return _abrupt_end(state[Loop], now) or _no_more_iterations(state)
 
 
-def decide_interrupt(state: State, nodes: list[Node], detail: str) -> list[Event]:
-    """Close iterations that cannot go on. They stay spent."""
-    loop, events = state[Loop], []
-    assert loop.search
-    for node in nodes:
-        judged = unmeasured(node, "interrupted", detail)
-        if node.status == "measuring":
-            trial = trial_of(state[Attempts], loop.search, node, terms_of(state).open_seeds)
-            events += giving_up(state, judged, trial)
-        else:
-            events.append(judged)
-    return events
-
-
-def attempts_in_flight(state: State) -> list[str]:
-    loop, seeds = state[Loop], terms_of(state).open_seeds
-    assert loop.search
-    nodes = [loop.nodes[each] for each in (loop.best, *loop.open)]
-    trials = [trial_of(state[Attempts], loop.search, node, seeds) for node in nodes if node.version]
-    rows = [trial.obstacle for trial in trials if isinstance(trial.obstacle, Row)]
-    return [row.id for row in rows if not row.ended]
-
-
 def _abrupt_end(loop: Loop, now: float) -> Finish | None:
     contract, score = loop.contract, loop.nodes[loop.best].score
     target = contract.target
@@ -128,7 +105,7 @@ def _step_in_flight(state: State, terms: Terms) -> Step | None:
     loop = state[Loop]
     is_line = loop.contract.strategy == "line"
     # A line measures one change at a time, each on top of all that were kept before it.
-    for node in (loop.nodes[each] for each in loop.open[: 1 if is_line else None]):
+    for node in loop.open_nodes()[: 1 if is_line else None]:
         if node.status == "proposed":
             return Enter(node, loop.nodes[loop.best if is_line else node.parent])
         if node.status == "measuring" and (due := examine(state, terms, node)):
@@ -147,7 +124,7 @@ def _new_iteration(state: State, now: float) -> Step | None:
         return None if loop.open else finish
     # A proposer would disturb a measurement of time.
     parallel = contract.parallel or (1 if state[Design].require_protocol().is_timed else 2)
-    is_proposing = any(loop.nodes[each].status == "proposing" for each in loop.open)
+    is_proposing = any(node.status == "proposing" for node in loop.open_nodes())
     if len(loop.open) >= parallel or now < loop.paused_until:
         return None
     # Two proposers with one brief would have one idea. After a fault, one call shows if it lasts.

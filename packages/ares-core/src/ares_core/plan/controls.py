@@ -79,7 +79,7 @@ def decide_pause(state: State, reason: str) -> list[Event]:
 
 
 def in_flight(state: State, attempts: Iterable[str]) -> list[str]:
-    return [id for id in attempts if id in state[Attempts].queued or id in state[Attempts].running]
+    return state[Attempts].in_flight(attempts)
 
 
 def cancellations(state: State, attempts: Iterable[str]) -> list[Event]:

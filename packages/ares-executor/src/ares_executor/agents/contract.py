@@ -4,7 +4,7 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from ares_core.agents.events import Outcome, Usage
+from ares_core.agents.events import CUT_SHORT, Outcome, Usage
 
 MAX_REPLY_BYTES = 16 * 2**20
 POLL_SECONDS = 0.1
@@ -36,5 +36,5 @@ def timed_out(question: Question) -> Reply:
     return Reply("timed-out", error=f"It gave no answer within {question.seconds:.3g} s.")
 
 
-INTERRUPTED = Reply("interrupted", error="The call was cut short.")
+INTERRUPTED = Reply("interrupted", error=CUT_SHORT)
 TOO_LONG = Reply("failed", error=f"It wrote more than {MAX_REPLY_BYTES // 2**20} MiB.")

@@ -6,10 +6,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from ares_core.agents.events import Agent, AgentAnswered, AgentCalled, Usage
-from ares_core.agents.state import calling
+from ares_core.agents.decisions import calling, priced
+from ares_core.agents.events import Agent, AgentAnswered, AgentCalled
 from ares_core.attempts.state import Snapshots
 from ares_core.canonical import sha256
 from ares_core.design.state import Design
@@ -73,17 +71,9 @@ class Port:
         return reply._replace(
             text=without_keys(self.agent, reply.text),
             error=reply.error and error_line(without_keys(self.agent, reply.error), 1200),
-            usage=self._priced(reply.usage),
+            usage=priced(reply.usage, self.agent),
             seconds=round(time.monotonic() - began, 3),
         )
-
-    def _priced(self, usage: Usage) -> Usage:
-        agent = self.agent
-        if agent.input_price is None or agent.output_price is None or usage.input_tokens is None:
-            return usage
-        cost = usage.input_tokens * agent.input_price
-        cost += (usage.output_tokens or 0) * agent.output_price
-        return replace(usage, cost_usd=cost / 1e6)
 
 
 def answered(session: Session, call: int, reply: Reply) -> AgentAnswered:

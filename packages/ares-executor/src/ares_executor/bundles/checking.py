@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from ares_core.attempts.state import Attempts
+from ares_core.attempts.state import Attempts, has_work
 from ares_core.canonical import sha256
 from ares_core.inputs.rules import NAME
 from ares_core.ledger.state import State
@@ -32,7 +32,6 @@ from ares_executor.bundles.contents import (
 )
 from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.ledger import HEAD, LEDGER, LedgerFile
-from ares_executor.supervisor.office import has_work
 
 
 def check(root: Path, names: set[str], digest: str, keys: Sequence[PublicKey]) -> BundleCheck:

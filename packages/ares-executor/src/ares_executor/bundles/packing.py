@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
-from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.attempts.state import Attempts, Snapshots, has_work
 from ares_core.canonical import compact, pretty, sha256
 from ares_core.design.gate import evaluator_files
 from ares_core.design.state import Design
@@ -32,7 +32,6 @@ from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.signing import signing_key
 from ares_executor.outputs import output_file
 from ares_executor.session import Session
-from ares_executor.supervisor.office import has_work
 
 
 def create(session: Session, command: CreateBundle) -> BundleCreated:

@@ -1,15 +1,12 @@
 """Winding the loop down, and leaving its table, its figure and its branch."""
 
-from ares_core.attempts.commands import CancelAttempt
-from ares_core.attempts.outcomes import decide_cancel
-from ares_core.attempts.state import Attempts
-from ares_core.ledger.state import State
 from ares_core.loop.events import LoopEnded
+from ares_core.loop.lifecycle import attempts_in_flight, decide_wind_down
 from ares_core.loop.state import BASELINE, Loop
-from ares_core.loop.steps import Finish, attempts_in_flight, decide_interrupt
+from ares_core.loop.steps import Finish
 from ares_core.loop.views import results_table
 from ares_core.paper.plots import Search
-from ares_core.records import AUTO, Event
+from ares_core.records import AUTO
 from ares_core.results.exporting import delimited
 from ares_executor.looping.runner import close_lost_turns, repository_of
 from ares_executor.session import Session
@@ -21,16 +18,7 @@ _CANCEL_WAIT_SECONDS = 10
 def end_loop(session: Session, finish: Finish) -> None:
     close_lost_turns(session)
     in_flight = attempts_in_flight(session.state)
-
-    def wind_down(state: State) -> list[Event]:
-        loop, events = state[Loop], list[Event]()
-        for id in in_flight:
-            if not state[Attempts].require(id).ended:
-                events += decide_cancel(state, CancelAttempt(id=id, reason="the loop ended"))
-        nodes = [loop.nodes[each] for each in loop.open]
-        return events + decide_interrupt(state, nodes, "The loop ended first.")
-
-    session.store.commit(wind_down, AUTO)
+    session.store.commit(lambda state: decide_wind_down(state, in_flight), AUTO)
     wait_for(session, in_flight, _CANCEL_WAIT_SECONDS)
 
     loop, branch = session.state[Loop], None

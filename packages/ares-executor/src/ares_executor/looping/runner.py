@@ -9,32 +9,31 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import assert_never
 
-from ares_core.agents.state import agent_named, calling
+from ares_core.agents.decisions import calling
+from ares_core.agents.state import agent_named
 from ares_core.attempts.queueing import Wanted
-from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.attempts.state import Attempts, Snapshots, has_work
 from ares_core.canonical import sha256
 from ares_core.gates.decisions import pass_gate, unapproved
 from ares_core.investigation.rules import terms_of
 from ares_core.ledger.state import State
-from ares_core.loop import briefs
+from ares_core.loop import briefs, lifecycle
 from ares_core.loop.events import (
     ChangeProposed,
     IterationBegan,
     IterationJudged,
-    LoopLost,
-    LoopStarted,
     Search,
 )
 from ares_core.loop.judging import decide_entry
 from ares_core.loop.measuring import Measure
 from ares_core.loop.state import BASELINE, Loop
-from ares_core.loop.steps import Commit, Enter, Finish, Propose, decide_interrupt, next_step
+from ares_core.loop.steps import Commit, Enter, Finish, Propose, next_step
 from ares_core.loop.views import news_of
 from ares_core.records import AUTO, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 from ares_core.wording import last_line, one_line
-from ares_executor.agents.contract import INTERRUPTED, Question, Reply
+from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.port import Port, answered, bounds_of, task_text
 from ares_executor.gates.loop import loop_gate
 from ares_executor.looping import proposing
@@ -62,21 +61,14 @@ def proposer_of(session: Session) -> Port:
 
 
 def take_over(session: Session) -> None:
-    """For a new holder of the lock. A clock that still runs was left by a loop that was killed."""
-    session.store.commit(lambda state: [] if state[Loop].clock is None else [LoopLost()], AUTO)
+    """For a new holder of the lock."""
+    session.store.commit(lifecycle.decide_take_over, AUTO)
     close_lost_turns(session)
 
 
 def close_lost_turns(session: Session) -> None:
-    """Settle what a killed loop left: its calls stay spent, and its checkouts go."""
-
-    def decide(state: State) -> list[Event]:
-        loop = state[Loop]
-        lost = [node for each in loop.open if (node := loop.nodes[each]).status == "proposing"]
-        answers: list[Event] = [answered(session, node.call, INTERRUPTED) for node in lost]
-        return answers + (decide_interrupt(state, lost, "ares was stopped.") if lost else [])
-
-    session.store.commit(decide, AUTO)
+    """Settle the calls that a killed loop left, and remove their checkouts."""
+    session.store.commit(lifecycle.decide_lost_turns, AUTO)
     for folder in Path(tempfile.gettempdir()).glob(f"{_scratch_prefix(session)}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -124,15 +116,7 @@ class Runner:
             basis=attempts.conditions[attempts.require(first).conditions].basis,
             cutoff=terms.cutoff,
         )
-
-        def decide(state: State) -> list[Event]:
-            loop, events = state[Loop], pass_gate(state, gate)
-            if loop.open and search != loop.search:
-                nodes = [loop.nodes[each] for each in loop.open]
-                events += decide_interrupt(state, nodes, "The conditions changed.")
-            return [*events, LoopStarted(search=search)]
-
-        session.commit(decide)
+        session.commit(lambda state: lifecycle.decide_start(state, gate, search))
 
     def _has_finished(self) -> bool:
         try:
@@ -153,8 +137,7 @@ class Runner:
             self._perform(step)
 
     def _has_only_proposers_to_wait_for(self) -> bool:
-        attempts = self._session.state[Attempts]
-        return bool(self._turns) and not attempts.queued and not attempts.running
+        return bool(self._turns) and not has_work(self._session.state)
 
     def _perform(self, step: Commit | Propose | Enter | Measure | Finish) -> None:
         match step:

@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from ares_core.agents.commands import ListAgents, SetAgent, ShowTranscript, words_of
-from ares_core.agents.events import Agent, AgentSet
-from ares_core.agents.state import FAMILIES, Agents
+from ares_core.agents.decisions import agent_of, decide_set_agent
+from ares_core.agents.events import Agent
 from ares_core.agents.views import AgentList, Transcript, agent_list, call_numbered
 from ares_core.inputs.fields import Invalid
 from ares_executor.session import Session
@@ -17,9 +17,7 @@ def set_agent(session: Session, command: SetAgent) -> Agent:
 
 
 def define(session: Session, agent: Agent) -> Agent:
-    session.commit(
-        lambda state: [AgentSet(agent=agent)] * (state[Agents].defined.get(agent.name) != agent)
-    )
+    session.commit(lambda state: decide_set_agent(state, agent))
     return agent
 
 
@@ -36,24 +34,7 @@ def defined_by(command: SetAgent, near: Path | None = None) -> Agent:
         if (file := next(filter(os.path.isfile, places), None)) and _is_script(words, at):
             words[at] = os.path.abspath(file)
             share += [Path(words[at])] * (at > 0)
-    first_word = re.split(r"[^A-Za-z]", (command.model or command.name).rpartition("/")[2])[0]
-    family = FAMILIES[command.preset] if command.preset else first_word or command.name
-    return Agent(
-        name=command.name,
-        family=(command.family or family).lower(),
-        preset=command.preset,
-        command=tuple(words),
-        endpoint=command.endpoint,
-        model=command.model,
-        seconds=command.seconds,
-        key_env=command.key_env,
-        pass_env=command.pass_env,
-        share=tuple(dict.fromkeys(map(os.path.normpath, share))),
-        sandboxed=command.isolation == "sandbox",
-        max_tokens=command.max_tokens,
-        input_price=command.input_price,
-        output_price=command.output_price,
-    )
+    return agent_of(command, words, map(os.path.normpath, share))
 
 
 def _is_script(words: list[str], at: int) -> bool:

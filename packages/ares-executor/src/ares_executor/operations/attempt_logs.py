@@ -9,7 +9,6 @@ from ares_core.attempts.receipts import STAGES, Stage
 from ares_core.attempts.stages import log_path
 from ares_core.attempts.state import Attempts
 from ares_core.attempts.views import AttemptLogs, AttemptRecord, LogTail
-from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.machines import ExecutorError
@@ -81,9 +80,7 @@ async def _follow(
                 ):
                     raise
                 if not pause:
-                    session.report(
-                        Progress(message=f"Waiting for the executor. {error}", lasting=True)
-                    )
+                    session.tell(f"Waiting for the executor. {error}")
             pause = min(2 * pause + _FOLLOW_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
             await asyncio.sleep(pause)
 
@@ -100,7 +97,7 @@ async def _follow(
             unsaid[path] = lines.pop() if is_open and (is_behind or not has_ended) else b""
             if lines:
                 message = b"\n".join(line.rstrip(b"\r\n") for line in lines)
-                session.report(Progress(message=message.decode(errors="replace"), lasting=True))
+                session.tell(message.decode(errors="replace"))
         if time.monotonic() >= deadline or (has_ended and not is_behind):
             return
         await asyncio.sleep(0 if is_behind else _FOLLOW_PAUSE_SECONDS)

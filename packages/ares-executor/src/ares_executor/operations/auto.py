@@ -115,7 +115,7 @@ class _Pilot:
                     raise _Halt("WAITING", str(refusal)) from None
                 if told != str(refusal):
                     told = str(refusal)
-                    session.report(Progress(message=f"Waiting. {told}", lasting=True))
+                    session.tell(f"Waiting. {told}")
             time.sleep(_GATE_POLL_SECONDS)
         # Any other gate's automatic approval commits with the work that it admits.
         if approval and name == "review":

@@ -94,20 +94,17 @@ class _User:
 
     def __init__(self, caller: Caller, root: Path) -> None:
         self.root, self.repo = root, root / writing.CANDIDATE
-        self._caller = caller
+        self._caller, self.tell = caller, caller.tell
         self._study = Study(root, caller.actor)
 
-    def say(self, message: str) -> None:
-        self._caller.report(Progress(message=message, lasting=True))
-
     def send(self, command: Command[T]) -> T:
-        self.say(f"$ {self._typed(command)}")
+        self.tell(f"$ {self._typed(command)}")
         return self._study.send(command, on_progress=self._pass_on)
 
     def run(self, run: str, *commits: str) -> AttemptBatch:
         batch = self.send(RunAttempts(repo=self.repo, commit=commits, all_seeds=True, run=run))
         assert isinstance(batch, AttemptBatch)
-        self.say("  " + ", ".join(f"{n} {status}" for status, n in batch.totals.items() if n))
+        self.tell("  " + ", ".join(f"{n} {status}" for status, n in batch.totals.items() if n))
         return batch
 
     def document(self, name: str, cls: type[T]) -> T:
@@ -168,8 +165,8 @@ def _choose_executor(user: _User) -> bool:
     try:
         user.send(CheckExecutor())
     except Refusal as refusal:
-        user.say(f"  There is no sandbox here: {refusal.message}")
-        user.say(
+        user.tell(f"  There is no sandbox here: {refusal.message}")
+        user.tell(
             "  The demo runs its own bundled code unsandboxed, and leaves out the label hunter."
         )
         user.send(

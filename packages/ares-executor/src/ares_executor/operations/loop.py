@@ -9,16 +9,16 @@ from typing import IO
 from ares_core.ablation.decisions import decide_add_ablation
 from ares_core.ablation.state import Ablations
 from ares_core.ablation.views import Ablation
-from ares_core.final.state import frozen_stakes
 from ares_core.investigation.rules import terms_of
 from ares_core.investigation.state import require_winner
+from ares_core.loop import lifecycle
+from ares_core.loop.ablating import removals
 from ares_core.loop.commands import AblateKept, KeptAblations, RunLoop, SetLoop, ShowLoop, StopLoop
 from ares_core.loop.events import StopRequested
 from ares_core.loop.gate import decide_set_loop
 from ares_core.loop.state import Loop
-from ares_core.loop.steps import Finish, lasting_end
+from ares_core.loop.steps import Finish
 from ares_core.loop.views import LoopView, loop_view
-from ares_core.records import Progress
 from ares_core.refusal import Refusal
 from ares_core.wording import last_line
 from ares_executor import background
@@ -56,14 +56,10 @@ def show(session: Session, command: ShowLoop) -> LoopView:
 
 
 def run(session: Session, command: RunLoop) -> LoopView:
-    if _is_over(session) or (command.detach and _is_alive(session)):
+    is_over = lifecycle.is_over(session.state, loop_gate(session), time.time())
+    if is_over or (command.detach and _is_alive(session)):
         return _view(session)
-    if frozen_stakes(session.state):
-        raise Refusal(
-            "final_begun",
-            "The final has begun, so nothing that the loop finds now could qualify.",
-            "Start a new study, with the winner as its baseline.",
-        )
+    lifecycle.require_no_final(session.state)
     if command.detach:
         return _detached(session, command)
     with _holding_the_lock(session) as is_ours:
@@ -71,7 +67,7 @@ def run(session: Session, command: RunLoop) -> LoopView:
             raise _already_running()
         runner = Runner(session)
         if not terms_of(session.state).reserved_seeds:
-            session.report(Progress(message=_NONE_RESERVED, lasting=True))
+            session.tell(_NONE_RESERVED)
         take_over(session)
         end_loop(session, runner.run())
     return _view(session)
@@ -92,20 +88,9 @@ def stop(session: Session, command: StopLoop) -> LoopView:
 def ablate_kept(session: Session, command: AblateKept) -> KeptAblations:
     """For each change in the winner, declare the winner without it."""
     _, winner = require_winner(session.state)
-    loop, repository = session.state[Loop], repository_of(session.state)
-    is_ours = loop.search and loop.nodes[loop.best].commit == winner.commit
-    # A crash and its repairs are one change. A lone change's ablation would be the baseline.
-    changes = [node for node in loop.ancestry(loop.best) if is_ours and node.status != "crashed"]
-    entangled = []
-    for node in reversed(changes if len(changes) > 1 else []):
-        name = f"without-{node.idea}"
-        if any(each.id == name for each in session.state[Ablations].declared):
-            continue
-        before = loop.nodes[node.parent]
-        while before.status == "crashed":
-            before = loop.nodes[before.parent]
-        assert before.version
-        if version := repository.without(node.idea, winner.commit, node.commit, before.version):
+    repository, entangled = repository_of(session.state), []
+    for name, node, before in removals(session.state, winner.commit):
+        if version := repository.without(node.idea, winner.commit, node.commit, before):
             _declare(session, Ablation(id=name, commit=version.commit, removes=node.title))
         else:
             entangled.append(node.iteration)
@@ -128,18 +113,6 @@ def _already_running() -> Refusal:
 def _view(session: Session) -> LoopView:
     is_alive, state = _is_alive(session), session.refresh()
     return loop_view(state, loop_gate(session).view(state), is_alive=is_alive)
-
-
-def _is_over(session: Session) -> bool:
-    """Whether it has ended, and would end in the same way again at once."""
-    state, gate = session.state, loop_gate(session)
-    loop = state[Loop]
-    is_as_it_was = loop.search and loop.search.cutoff == terms_of(state).cutoff
-    is_edited = gate.on_disk != loop.text
-    if not loop.ended or not is_as_it_was or is_edited:
-        return False
-    finish = lasting_end(state, time.time())
-    return finish is not None and finish.status == loop.ended.status
 
 
 def _detached(session: Session, command: RunLoop) -> LoopView:

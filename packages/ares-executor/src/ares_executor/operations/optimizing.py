@@ -25,7 +25,6 @@ from ares_core.loop.optimizing import EVALUATOR, RESERVED, Optimize, Optimized
 from ares_core.loop.state import Loop
 from ares_core.loop.views import LoopView
 from ares_core.phases.commands import RunFinal, RunInvestigation
-from ares_core.records import Progress
 from ares_core.refusal import Refusal, listing
 from ares_core.study.commands import InitStudy
 from ares_executor import git
@@ -57,7 +56,7 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
     user, notes = _User(caller, root), []
     if uncommitted := git.changes(repo)[1]:
         notes.append(f"Only committed files run. Left out: changes to {listing(uncommitted)}.")
-        user.tell(notes[-1])
+        caller.tell(notes[-1])
     if not command.yes:
         raise _approval_needed(command, baseline, root)
 
@@ -69,7 +68,7 @@ def optimize(caller: Caller, command: Optimize) -> Optimized:
         is_past_the_loop = frozen_stakes(session.state) is not None
     if is_past_the_loop:
         notes.append(_FINAL_BEGUN)
-        user.tell(_FINAL_BEGUN)
+        caller.tell(_FINAL_BEGUN)
         loop = user.send(ShowLoop())
     else:
         user.send(SetLoop(contract=command.contract(), repo=repo))
@@ -102,9 +101,6 @@ class _User:
 
     def send(self, command: Command[T]) -> T:
         return self.study.send(command, on_progress=self._caller.listener)
-
-    def tell(self, message: str) -> None:
-        self._caller.report(Progress(message=message, lasting=True))
 
     def approve(self, gate: str) -> None:
         if not self.send(CheckGate(gate=gate)).passed:
@@ -145,12 +141,12 @@ class _User:
 
     def confirm(self, loop: LoopView) -> FinalResult | None:
         if loop.noise:
-            self.tell("Comparing the best changes with the baseline on the open seeds.")
+            self._caller.tell("Comparing the best changes with the baseline on the open seeds.")
             self.send(RunInvestigation())
         if self.send(CloseInvestigation()).winner is None:
             return None
         self.approve("final")
-        self.tell("Confirming the winner on the reserved seeds.")
+        self._caller.tell("Confirming the winner on the reserved seeds.")
         self.send(RunFinal())
         return self.send(CloseFinal())
 

@@ -17,11 +17,11 @@ from ares_core.attempts.events import STATUSES, AttemptQueued, SnapshotStored
 from ares_core.attempts.listing import summary
 from ares_core.attempts.outcomes import decide_cancel
 from ares_core.attempts.queueing import Wanted, decide_queue, wanted_by
-from ares_core.attempts.state import Attempts
+from ares_core.attempts.state import Attempts, has_work
 from ares_core.attempts.views import UNSUCCESSFUL, AttemptBatch, AttemptRecord
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
-from ares_core.records import Event, Progress
+from ares_core.records import Event
 from ares_core.refusal import listing
 from ares_core.study.state import require_experiment
 from ares_executor.gates.design import gate_on_disk
@@ -29,7 +29,7 @@ from ares_executor.operations.attempts import record_of
 from ares_executor.operations.readiness import examine
 from ares_executor.session import Session
 from ares_executor.sources import keep_commits, snapshots_of, uncommitted
-from ares_executor.supervisor.office import ensure_supervisor, has_work
+from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import supervise_until, wait_for
 
 _CANCEL_WAIT_SECONDS = 15
@@ -47,7 +47,7 @@ def run(session: Session, command: RunAttempts) -> AttemptRecord | AttemptBatch:
     left_out = uncommitted(session, command.repo, snapshots)
     if left_out:
         message = f"Only committed files run. Left out: changes to {listing(left_out)}."
-        session.report(Progress(message=message, lasting=True))
+        session.tell(message)
     if command.detach:
         ensure_supervisor(session.store)
     else:

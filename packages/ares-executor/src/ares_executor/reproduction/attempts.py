@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ares_core.attempts.events import SnapshotStored
 from ares_core.attempts.queueing import Site, require_files
-from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.attempts.state import Attempts, Snapshots, has_work
 from ares_core.design.state import Design
 from ares_core.ledger.chain import START
 from ares_core.ledger.state import State
@@ -31,7 +31,7 @@ from ares_executor.folder.store import Store, now
 from ares_executor.operations.executors import survey_site
 from ares_executor.session import Session
 from ares_executor.study import Study
-from ares_executor.supervisor.office import ensure_supervisor, has_work
+from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import wait_for
 
 

@@ -4,8 +4,9 @@ import asyncio
 import sys
 from pathlib import Path
 
+from ares_core.attempts.state import has_work
 from ares_executor.folder.store import Store
-from ares_executor.supervisor.office import has_work, taking_office
+from ares_executor.supervisor.office import taking_office
 from ares_executor.supervisor.working import Supervisor
 
 

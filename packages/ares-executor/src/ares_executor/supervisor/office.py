@@ -4,16 +4,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
-from ares_core.attempts.state import Attempts
-from ares_core.ledger.state import State
+from ares_core.attempts.state import has_work
 from ares_executor.folder.files import PRIVATE
 from ares_executor.folder.store import Store
 from ares_executor.locks import if_free
 from ares_executor.programs import start_detached
-
-
-def has_work(state: State) -> bool:
-    return bool(state[Attempts].queued or state[Attempts].running)
 
 
 def taking_office(root: Path) -> AbstractContextManager[IO[bytes] | None]:

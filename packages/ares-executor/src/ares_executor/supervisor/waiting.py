@@ -42,7 +42,7 @@ class _Watch:
     def __init__(self, session: Session, attempts: Sequence[str]) -> None:
         self._session = session
         self._total = len(attempts)
-        self._unfinished = self._still_active(attempts)
+        self._unfinished = session.state[Attempts].in_flight(attempts)
         self._seen: Position | None = None
         self._errors: set[str] = set()
 
@@ -50,13 +50,9 @@ class _Watch:
         state = self._session.state
         if state.position != self._seen:
             self._seen, before = state.position, self._unfinished
-            self._unfinished = self._still_active(before)
+            self._unfinished = state[Attempts].in_flight(before)
             self._report(ended=set(before).difference(self._unfinished))
         return not self._unfinished
-
-    def _still_active(self, ids: Sequence[str]) -> list[str]:
-        attempts = self._session.state[Attempts]
-        return [id for id in ids if id in attempts.queued or id in attempts.running]
 
     def _report(self, ended: set[str]) -> None:
         attempts, report = self._session.state[Attempts], self._session.report
@@ -67,7 +63,7 @@ class _Watch:
         for id in self._unfinished:
             if (error := attempts.active(id).error) and error not in self._errors:
                 self._errors.add(error)
-                report(Progress(message=f"Waiting for the executor. {error}", lasting=True))
+                self._session.tell(f"Waiting for the executor. {error}")
         if self._unfinished:
             running = [attempts.require(id) for id in attempts.running]
             stages = ", ".join(f"{row.label} seed {row.seed} ({row.stage})" for row in running[:4])
