@@ -45,11 +45,17 @@ def make_study(root, count):
     commits = make_repository(root / "repo", max(2, -(-count // SEEDS_PER_COMMIT)))
     study = Study.open(root)
     design(study, commits[0], count)
+    add_attempts(study, root / "repo", commits, count)
+    study.send(ShowStatus())
+
+
+def add_attempts(study, repo, commits, count):
+    """The commits take turns, on the seeds from 0 up."""
     scores = random.Random(0)
     with study.session() as session:
         gate = design_gate(session, approving=True)
         site = survey_site(session, session.state[Design].require_protocol())
-        snapshots = snapshots_of(session, root / "repo", commits)
+        snapshots = snapshots_of(session, repo, commits)
         wanted = [
             Wanted(
                 snapshots[n % len(commits)],
@@ -64,7 +70,6 @@ def make_study(root, count):
             session.commit(lambda state, batch=batch: decide_queue(state, batch, gate, site).events)
             while session.state[Attempts].queued:
                 session.store.commit(lambda state: finish(state, site, scores), AUTO)
-    study.send(ShowStatus())
 
 
 def make_repository(repo, count):
