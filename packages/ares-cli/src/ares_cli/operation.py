@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import attrs
 import click
@@ -10,15 +10,15 @@ import msgspec
 
 from ares_cli.hints import answer_naming, hint_naming
 from ares_cli.interactive import interactive_mode
+from ares_cli.options import name_of, options_of, type_of
 from ares_cli.progress import ProgressLine
 from ares_cli.render import render
 from ares_cli.terminal import bad, dim, echo
 from ares_core.inputs.fields import Invalid
-from ares_core.records import Result
 from ares_core.refusal import Refusal
 from ares_executor import Study, send
 from ares_executor.catalog.declarations import Operation
-from ares_executor.catalog.usage import Parameter, arguments_of, parameters_of
+from ares_executor.catalog.usage import arguments_of, parameters_of
 from ares_executor.study import is_study
 
 _INTERRUPTED = 130
@@ -29,7 +29,7 @@ class OperationCommand(click.Command):
         self.operation = operation
         self.parameters = parameters_of(operation)
         self.interactive = interactive_mode(operation)
-        options = [option for each in self.parameters if each.flag for option in _options(each)]
+        options = [option for each in self.parameters if each.flag for option in options_of(each)]
         if self.interactive:
             help = self.interactive.help
             options.append(click.Option(["--interactive", "-i"], is_flag=True, help=help))
@@ -70,38 +70,23 @@ class OperationCommand(click.Command):
         interactive = self.interactive if given.pop("interactive", False) else None
         folder = self._take_positionals(ctx, given, complete=not interactive)
         self._take_choices(ctx, given, complete=not interactive)
+        if interactive and (as_json or command_id):
+            ctx.fail("--interactive cannot be combined with --json or --command-id.")
         try:
             if interactive:
-                if as_json or command_id:
-                    ctx.fail("--interactive cannot be combined with --json or --command-id.")
                 interactive.run(_study(folder), self._values(given))
                 return
             command = self.operation.command_type(**self._values(given))
-            try:
-                answer = self._send(folder, command, command_id, quiet=as_json)
-            except Refusal as refusal:
-                if as_json or not _is_approved_now(refusal):
-                    raise
-                approved = attrs.evolve(command, yes=True)
-                answer = self._send(folder, approved, command_id, quiet=False)
+            answer = self._send_approved(folder, command, command_id, as_json=as_json)
         except Refusal as refusal:
-            if folder:
-                refusal.hint = hint_naming(folder, refusal.hint)
-            if as_json:
-                click.echo(msgspec.json.encode(refusal.as_json()))
-            echo([f"{bad('ares:')} {refusal.message}", dim(refusal.hint)], err=True)
+            _show_refusal(refusal, folder, as_json=as_json)
             ctx.exit(1)
         except KeyboardInterrupt:
             echo(["ares: Interrupted. Attempts in flight go on; see `ares status`."], err=True)
             ctx.exit(_INTERRUPTED)
-        if answer is not None and as_json:
-            click.echo(msgspec.json.encode(answer))
-        elif answer is not None:
-            lines = render(self.operation, answer)
-            echo((answer_naming(folder, line) for line in lines) if folder else lines)
-        ctx.exit(
-            1 if self.operation.judges and isinstance(answer, Result) and answer.failed() else 0
-        )
+        if answer is not None:
+            _show_answer(self.operation, answer, folder, as_json=as_json)
+        ctx.exit(1 if self.operation.is_failure(answer) else 0)
 
     def _take_positionals(
         self, ctx: click.Context, given: dict[str, Any], *, complete: bool
@@ -116,7 +101,7 @@ class OperationCommand(click.Command):
         folder = words.pop(0) if names_study else None
         for parameter in wanted:
             count = len(words) if parameter.many else 1
-            values = [_type(parameter).convert(word, None, ctx) for word in words[:count]]
+            values = [type_of(parameter).convert(word, None, ctx) for word in words[:count]]
             del words[:count]
             if values:
                 given[parameter.name] = values if parameter.many else values[0]
@@ -129,7 +114,7 @@ class OperationCommand(click.Command):
     def _take_choices(self, ctx: click.Context, given: dict[str, Any], *, complete: bool) -> None:
         for parameter in self.parameters:
             if parameter.choice_flags:
-                chosen = [each for each in parameter.choice_flags if given.pop(_name(each))]
+                chosen = [each for each in parameter.choice_flags if given.pop(name_of(each))]
                 if len(chosen) > 1 or (not chosen and parameter.required and complete):
                     ctx.fail(f"Give exactly one of {parameter.flag}.")
                 given[parameter.name] = chosen
@@ -146,6 +131,16 @@ class OperationCommand(click.Command):
                 )
         return values
 
+    def _send_approved(
+        self, folder: str | None, command: Any, command_id: str | None, *, as_json: bool
+    ) -> Any:
+        try:
+            return self._send(folder, command, command_id, quiet=as_json)
+        except Refusal as refusal:
+            if as_json or not _is_approved_now(refusal):
+                raise
+        return self._send(folder, attrs.evolve(command, yes=True), command_id, quiet=False)
+
     def _send(
         self, folder: str | None, command: Any, command_id: str | None, *, quiet: bool
     ) -> Any:
@@ -153,6 +148,24 @@ class OperationCommand(click.Command):
             if not self.operation.needs_study:
                 return send(command, on_progress=progress)
             return _study(folder).send(command, command_id=command_id, on_progress=progress)
+
+
+def _show_answer(
+    operation: Operation, answer: object, folder: str | None, *, as_json: bool
+) -> None:
+    if as_json:
+        click.echo(msgspec.json.encode(answer))
+    else:
+        lines = render(operation, answer)
+        echo((answer_naming(folder, line) for line in lines) if folder else lines)
+
+
+def _show_refusal(refusal: Refusal, folder: str | None, *, as_json: bool) -> None:
+    if folder:
+        refusal.hint = hint_naming(folder, refusal.hint)
+    if as_json:
+        click.echo(msgspec.json.encode(refusal.as_json()))
+    echo([f"{bad('ares:')} {refusal.message}", dim(refusal.hint)], err=True)
 
 
 def _is_approved_now(refusal: Refusal) -> bool:
@@ -165,56 +178,8 @@ def _is_approved_now(refusal: Refusal) -> bool:
     return True
 
 
-def _name(flag: str) -> str:
-    return flag.replace("-", "_")
-
-
 def _study(folder: str | None) -> Study:
     return Study.around(Path()) if folder is None else Study.open(folder)
-
-
-def _options(parameter: Parameter) -> list[click.Option]:
-    return [
-        click.Option([f"--{choice}"], is_flag=True, help=f"{choice.title()}. {parameter.help}")
-        for choice in parameter.choice_flags
-    ] or [_option(parameter)]
-
-
-def _option(parameter: Parameter) -> click.Option:
-    assert parameter.flag
-    if parameter.kind is bool:
-        flag = (
-            f"{parameter.flag}/--no-{parameter.flag[2:]}" if parameter.default else parameter.flag
-        )
-        return click.Option(
-            [flag, parameter.name], is_flag=True, default=parameter.default, help=parameter.help
-        )
-    has_default = isinstance(parameter.default, str | int | float)
-    notes = " May be repeated." * parameter.many + f" Default: {parameter.default}." * has_default
-    return click.Option(
-        [parameter.flag, parameter.name],
-        type=_type(parameter),
-        required=parameter.required,
-        # click would keep only the last of a repeated option, and drop the others in silence.
-        multiple=True,
-        callback=None if parameter.many else _at_most_once,
-        metavar=parameter.metavar,
-        help=parameter.help + notes,
-    )
-
-
-def _at_most_once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    if len(values) > 1:
-        raise click.BadParameter("it may be given only once.")
-    return values
-
-
-def _type(parameter: Parameter) -> Any:
-    if get_origin(parameter.kind) is Literal:
-        return click.Choice(get_args(parameter.kind))
-    if parameter.kind is Path or parameter.is_document:
-        return click.Path(readable=False)
-    return {int: click.INT, float: click.FLOAT, str: click.STRING}[parameter.kind]
 
 
 def _document(path: str, cls: type) -> object:

@@ -5,8 +5,9 @@ Colours therefore travel as marks, which become escape codes only after that.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import environ
+from typing import Any
 from unicodedata import combining, east_asian_width
 
 import click
@@ -56,8 +57,20 @@ def state(word: str) -> str:
     return warn(word) if word in ("pending", "running", "queued") else dim(word)
 
 
+def totals(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{count} {state(status)}" for status, count in counts.items() if count)
+
+
 def number(value: float | None, *, signed: bool = False) -> str:
     return "-" if value is None else format(value, "+.4g" if signed else ".6g")
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if count < 1000:
+            return f"{count:.3g} {unit}"
+        count /= 1024
+    return f"{count:.3g} TiB"
 
 
 def moment(timestamp: str) -> str:
@@ -96,6 +109,19 @@ def table(
 def facts(rows: Iterable[tuple[str, object]]) -> Iterator[str]:
     """Labelled values, leaving out those that are None."""
     return table((), [(dim(label), value) for label, value in rows if value is not None])
+
+
+def beyond(shown: int, total: int) -> list[str]:
+    """The line that ends a list which was cut short, if it was."""
+    return [dim(f"and {total - shown} more, which --json lists")] if total > shown else []
+
+
+def notes(texts: Iterable[str]) -> Iterator[str]:
+    return (f"{warn('note')}  {text}" for text in texts)
+
+
+def diff_line(line: str) -> str:
+    return {"+": good, "-": bad, "@": dim}.get(line[:1], str)(line)
 
 
 def _cell(value: object, *, is_last: bool) -> str:

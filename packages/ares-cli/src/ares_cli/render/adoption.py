@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import command, facts, good, warn
+from ares_cli.terminal import command, facts, good, notes, warn
 from ares_core.adoption.commands import Adoption
 from ares_core.refusal import listing
 
@@ -15,7 +15,7 @@ def adoption(answer: Adoption) -> Iterator[str]:
             ("original files", answer.originals),
         ]
     )
-    yield from (f"{warn('note')}  {note}" for note in answer.notes)
+    yield from notes(answer.notes)
     if commits := answer.commits_without_files:
         yield (
             f"{warn('note')}  {listing((each[:12] for each in commits), 4)} cannot run again "

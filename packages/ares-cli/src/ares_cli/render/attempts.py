@@ -1,7 +1,18 @@
 from collections.abc import Iterator, Sequence
 
-from ares_cli.terminal import bad, bold, dim, facts, moment, number, state, table, warn
-from ares_core.attempts.events import Status
+from ares_cli.terminal import (
+    bad,
+    bold,
+    dim,
+    facts,
+    moment,
+    number,
+    size,
+    state,
+    table,
+    totals,
+    warn,
+)
 from ares_core.attempts.views import (
     AttemptBatch,
     AttemptLogs,
@@ -122,14 +133,6 @@ def pruned(answer: Pruning) -> Iterator[str]:
         yield dim(f"Kept, since a result rests on them or may yet: {answer.kept}.")
 
 
-def size(count: float) -> str:
-    for unit in ("bytes", "KiB", "MiB", "GiB"):
-        if count < 1000:
-            return f"{count:.3g} {unit}"
-        count /= 1024
-    return f"{count:.3g} TiB"
-
-
 def attempt_table(attempts: Sequence[AttemptSummary]) -> Iterator[str]:
     names = list(dict.fromkeys(name for each in attempts for name in each.metrics))[:_MOST_METRICS]
     rows = [
@@ -149,10 +152,6 @@ def attempt_table(attempts: Sequence[AttemptSummary]) -> Iterator[str]:
     ]
     header = ("id", "run", "label", "commit", "seed", *names, "seconds", "status")
     return table(header, rows, right=range(4, len(header) - 1))
-
-
-def totals(counts: dict[Status, int]) -> str:
-    return ", ".join(f"{count} {state(status)}" for status, count in counts.items() if count)
 
 
 def _headline(answer: AttemptRecord) -> Iterator[str]:

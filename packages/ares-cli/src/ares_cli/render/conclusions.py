@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from ares_cli.render.attempts import attempt_table
 from ares_cli.render.gains import estimate, span, unsandboxed, verdict_line
 from ares_cli.render.phases import noise, phase_run
-from ares_cli.terminal import bad, bold, dim, good, number, state, table, warn
+from ares_cli.terminal import bad, beyond, bold, dim, good, number, state, table, warn
 from ares_core.ablation.views import Ablation, AblationResult
 from ares_core.final.views import FinalResult, Posthoc
 from ares_core.investigation.rules import Metric
@@ -45,8 +45,7 @@ def investigation(answer: Investigation) -> Iterator[str]:
     interval = f"{percent(answer.confidence)} interval"
     header = ("candidate", "commit", "pairs", "failed", "mean", "gain", interval, "")
     yield from table(header, rows, right=range(2, 6))
-    if ranked[_MOST_ROWS:]:
-        yield dim(f"and {len(ranked) - _MOST_ROWS} more, which --json lists")
+    yield from beyond(_MOST_ROWS, len(ranked))
     yield from _exclusions(answer.excluded)
     yield ""
     if winner := answer.winner:

@@ -1,8 +1,22 @@
 from collections.abc import Iterable, Iterator
 
-from ares_cli.render.attempts import attempt_table, size, totals
+from ares_cli.render.attempts import attempt_table
 from ares_cli.render.gains import estimate, span, unsandboxed, verdict_line
-from ares_cli.terminal import bad, bold, command, dim, facts, good, moment, number, table, warn
+from ares_cli.terminal import (
+    bad,
+    bold,
+    command,
+    diff_line,
+    dim,
+    facts,
+    good,
+    moment,
+    number,
+    size,
+    table,
+    totals,
+    warn,
+)
 from ares_core.console import views
 from ares_core.console.commands import Registry
 from ares_core.gates.state import Change
@@ -143,8 +157,7 @@ def _changes(changes: Iterable[Change], *, whole: bool = True) -> Iterator[str]:
     for each in changes:
         yield f"{bold(each.path)} {dim(each.change)}"
         if each.diff and (whole or each.change == "edited"):
-            for line in each.diff.split("\n"):
-                yield {"+": good, "-": bad, "@": dim}.get(line[:1], str)(line)
+            yield from map(diff_line, each.diff.split("\n"))
 
 
 RENDERERS = {

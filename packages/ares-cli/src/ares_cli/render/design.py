@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from msgspec import to_builtins
 
-from ares_cli.render.attempts import size
 from ares_cli.render.gates import gate_line
-from ares_cli.terminal import bad, bold, facts, good, warn
+from ares_cli.terminal import bad, bold, facts, good, size, warn
 from ares_core.design.commands import (
     ExecutorCheck,
     FinalSeedsResult,

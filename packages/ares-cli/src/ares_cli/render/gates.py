@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import bad, bold, facts, good, moment, state, table
+from ares_cli.terminal import bad, beyond, bold, diff_line, facts, good, moment, state, table
 from ares_core.gates.state import Decision, GateState
 from ares_core.gates.views import Authorization, GatePolicy
 
@@ -69,10 +69,8 @@ def _decision(decided: Decision | None) -> str:
 def _changes(gate: GateState) -> Iterator[str]:
     for change in gate.changes[:_MOST_CHANGES]:
         yield f"  {change.change:<8}{change.path}"
-        for line in (change.diff or "").splitlines():
-            yield "    " + {"+": good, "-": bad}.get(line[:1], str)(line)
-    if len(gate.changes) > _MOST_CHANGES:
-        yield f"  and {len(gate.changes) - _MOST_CHANGES} more, which --json lists"
+        yield from (f"    {diff_line(line)}" for line in (change.diff or "").splitlines())
+    yield from (f"  {line}" for line in beyond(_MOST_CHANGES, len(gate.changes)))
 
 
 RENDERERS = {

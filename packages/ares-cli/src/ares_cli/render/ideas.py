@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 from ares_cli.terminal import bad, bold, command, dim, facts, good, number, warn
 from ares_core.ideas.commands import AddedIdea, IdeaList, ListedIdea
 from ares_core.ideas.state import Idea
+from ares_core.wording import squeezed
 
 # A long line of descent would otherwise walk off the screen.
 _DEEPEST = 12
@@ -43,7 +44,7 @@ def tree(answer: IdeaList) -> Iterator[str]:
         if each.depth:
             rails.append("   " if is_last else "│  ")
         margin = "".join(rails[-_DEEPEST - 1 :]) + ("│  " if each.id in parents else "   ")
-        yield from (dim(margin) + _one_line(note) for note in _dead_end(each))
+        yield from (dim(margin) + squeezed(note) for note in _dead_end(each))
 
 
 def _youngest(ideas: Sequence[ListedIdea]) -> set[str]:
@@ -57,7 +58,7 @@ def _headline(each: ListedIdea) -> str:
         f"gain {number(each.delta, signed=True)}" * (each.delta is not None),
         dim(f"attempts: {each.attempts}" if each.attempts else "untested"),
     ]
-    return f"{bold(each.id)}  {_one_line(each.title)}  {', '.join(filter(None, notes))}"
+    return f"{bold(each.id)}  {squeezed(each.title)}  {', '.join(filter(None, notes))}"
 
 
 def _dead_end(each: ListedIdea) -> Iterator[str]:
@@ -67,10 +68,6 @@ def _dead_end(each: ListedIdea) -> Iterator[str]:
         yield f"{dim('cause')} {pivot.cause or 'not recorded'}"
         if pivot.retry_when:
             yield f"{dim('retry when')} {pivot.retry_when}"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 RENDERERS = {"idea add": added, "idea decide": idea, "idea list": tree}

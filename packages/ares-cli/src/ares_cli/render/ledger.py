@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import bad, command, dim, good, moment, table, warn
+from ares_cli.terminal import bad, command, dim, good, moment, notes, table
 from ares_core.ledger.views import Log, Signatures, Verification
 
 
@@ -21,7 +21,7 @@ def verification(answer: Verification) -> Iterator[str]:
         kept = f"; the old file is {each.moved_to}" if each.moved_to else ""
         verdict = good("repaired") if each.repaired else bad("differs")
         yield f"{verdict}  {each.path} {each.problem}{kept}"
-    yield from (f"{warn('note')}  {note}" for note in answer.notes)
+    yield from notes(answer.notes)
     if answer.signatures:
         yield f"{good('Signed')}: {signed_line(answer.signatures)}."
     checked = (

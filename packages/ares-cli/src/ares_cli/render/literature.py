@@ -2,7 +2,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill, shorten
 
 from ares_cli.render.gates import gate_line
-from ares_cli.terminal import bad, bold, command, dim, facts, good, moment, table, warn
+from ares_cli.terminal import bad, beyond, bold, command, dim, facts, good, moment, table, warn
 from ares_core.literature import views
 from ares_core.literature.events import SourceOutcome
 from ares_core.literature.names import family_and_given
@@ -287,8 +287,7 @@ def _counts(verified: int, **others: int) -> str:
 def _some(lines: Iterable[str]) -> Iterator[str]:
     every = list(lines)
     yield from every[:_MOST_NOTES]
-    if len(every) > _MOST_NOTES:
-        yield dim(f"and {len(every) - _MOST_NOTES} more, which --json lists")
+    yield from beyond(_MOST_NOTES, len(every))
 
 
 RENDERERS = {

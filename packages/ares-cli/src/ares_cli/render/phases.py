@@ -1,9 +1,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ares_cli.render.attempts import ran, totals
+from ares_cli.render.attempts import ran
 from ares_cli.render.gains import unsandboxed
-from ares_cli.terminal import bad, bold, dim, number, table
+from ares_cli.terminal import bad, bold, dim, number, table, totals
 from ares_core.attempts.views import AttemptRecord
 from ares_core.refusal import listing
 from ares_core.wording import percent

@@ -8,6 +8,7 @@ from ares_core.plan.evidence import demand
 from ares_core.plan.state import Receipt
 from ares_core.plan.views import Claim, NodeView, PlanResult, PlanView, TaskBoard, TaskView
 from ares_core.refusal import listing
+from ares_core.wording import counted
 
 _MOST_LANES = 16
 _MOST_HINTS = 10
@@ -27,7 +28,7 @@ def _status(word: str) -> str:
 
 def plan_set(answer: PlanResult) -> Iterator[str]:
     definition = answer.definition
-    size = f"{len(definition.nodes)} node{'s' * (len(definition.nodes) != 1)}"
+    size = counted(len(definition.nodes), "node")
     yield f"Plan revision {bold(definition.revision)} has {size}, and is paused."
     if answer.stale:
         yield f"These are stale, and run again only when retried: {listing(answer.stale)}."

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from ares_cli.terminal import bad, dim, good, number, table, warn
+from ares_cli.terminal import bad, beyond, dim, good, notes, number, table
 from ares_core.reproduction.views import Check, Reproduction
+from ares_core.wording import percent
 
 _MOST_CHECKS = 40
 
@@ -14,9 +15,8 @@ def reproduction(answer: Reproduction) -> Iterator[str]:
     if checks:
         header = ("value", "", "recorded", "rerun", "deviation", "tolerance", "used", "")
         yield from table(header, map(_row, checks[:_MOST_CHECKS]), right=range(2, 7))
-    if len(checks) > _MOST_CHECKS:
-        yield dim(f"and {len(checks) - _MOST_CHECKS} more, which --json lists")
-    yield from (f"{warn('note')}  {note}" for note in answer.notes)
+    yield from beyond(_MOST_CHECKS, len(checks))
+    yield from notes(answer.notes)
     agreed = sum(check.verdict == "reproduced" for check in checks)
     outcome = answer.cause or f"{agreed} of {len(checks)} values of {answer.target} agree."
     yield f"{(bad if answer.failed() else good)(answer.verdict)}: {outcome}"
@@ -29,7 +29,7 @@ def _row(check: Check) -> tuple[str, ...]:
     return (
         *(check.id, check.about or "", number(check.expected), number(check.observed)),
         number(check.deviation, signed=True),
-        f"{allowed * 100:g}%" if is_relative else number(allowed),
+        percent(allowed) if is_relative else number(allowed),
         "-" if check.ratio is None else f"{check.ratio:.0%}",
         good("agrees") if check.verdict == "reproduced" else bad(check.cause or "differs"),
     )

@@ -1,9 +1,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ares_cli.terminal import bold, command, dim, good, number, table, warn
+from ares_cli.render.gains import span
+from ares_cli.terminal import beyond, bold, command, dim, good, number, table, warn
 from ares_core.refusal import listing
 from ares_core.results.views import Comparison, Comparisons, Export, Imported
+from ares_core.wording import percent
 
 _MOST_METHODS = 20
 _TESTS = {"paired": "paired t-test", "welch": "Welch's t-test"}
@@ -15,7 +17,7 @@ def comparisons(answer: Comparisons) -> Iterator[str]:
         f"Against {bold(answer.baseline)}, {better} is better. One-sided {_TESTS[answer.test]} "
         f"at {answer.alpha:g}, with Holm's correction."
     )
-    interval = f"{answer.confidence * 100:g}% interval"
+    interval = f"{percent(answer.confidence)} interval"
     header = ("method", "n", "failed", "mean", "gain", interval, "p", "adjusted", "verdict")
     for task, group in groupby(answer.comparisons, key=lambda each: each.task):
         rows = list(group)
@@ -34,10 +36,9 @@ def comparisons(answer: Comparisons) -> Iterator[str]:
 
 
 def _row(each: Comparison) -> tuple[object, ...]:
-    ends = [number(end, signed=True) for end in each.interval or ()]
     return (
         *(each.method, each.n, each.failures, number(each.mean), number(each.delta, signed=True)),
-        " to ".join(ends) or "-",
+        span(each.interval),
         *("-" if p is None else f"{p:.3g}" for p in (each.p, each.p_adjusted)),
         f"not-shown {dim(f'({each.reason})')}" if each.reason else good("better"),
     )
@@ -54,8 +55,7 @@ def imported(answer: Imported) -> Iterator[str]:
         for subject, each in list(subjects.items())[:_MOST_METHODS]
     ]
     yield from table(("method", "n", "failed", answer.metric, "deviation"), rows, right=range(1, 5))
-    if len(subjects) > _MOST_METHODS:
-        yield dim(f"and {len(subjects) - _MOST_METHODS} more, which --json lists")
+    yield from beyond(_MOST_METHODS, len(subjects))
     example = f"{{{{n:imported:{answer.name}/{rows[0][0]}.mean}}}}"
     yield f"A paper cites them as {command(example)}, always labelled imported."
 

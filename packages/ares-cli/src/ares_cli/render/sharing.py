@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from ares_cli.render.ledger import signed_line
-from ares_cli.terminal import bold, command, dim, facts, good, table, warn
+from ares_cli.terminal import beyond, bold, command, facts, good, notes, table
 from ares_core.sharing.views import BundleCheck, BundleCreated, KeyInfo, LeftOut
 
 _MOST_LEFT_OUT = 30
@@ -32,13 +32,12 @@ def checked(answer: BundleCheck) -> Iterator[str]:
         yield f"Cloned into {bold(answer.study)}. {command('ares reproduce')} there runs its code."
 
 
-def _remarks(left_out: Sequence[LeftOut], notes: Sequence[str]) -> Iterator[str]:
+def _remarks(left_out: Sequence[LeftOut], remarks: Sequence[str]) -> Iterator[str]:
     rows = list(dict.fromkeys((each.reason, each.path) for each in left_out))
     if rows:
         yield from table(("reason", "left out"), rows[:_MOST_LEFT_OUT])
-    if len(rows) > _MOST_LEFT_OUT:
-        yield dim(f"and {len(rows) - _MOST_LEFT_OUT} more, which --json lists")
-    yield from (f"{warn('note')}  {note}" for note in notes)
+    yield from beyond(_MOST_LEFT_OUT, len(rows))
+    yield from notes(remarks)
 
 
 def key_created(answer: KeyInfo) -> Iterator[str]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ares_cli.render.gains import estimate, unsandboxed, verdict_line
-from ares_cli.terminal import bad, bold, command, dim, facts, state, table, warn
+from ares_cli.terminal import bad, bold, command, dim, facts, state, table, totals, warn
 from ares_core.attempts.budget import Usage
 from ares_core.study.status import InvestigationStatus, Status
 from ares_core.team.state import Waiting
@@ -17,7 +17,7 @@ def status(answer: Status) -> Iterator[str]:
             ("phase", answer.next.phase),
             ("gates", _gates(answer) or None),
             ("papers", _papers(answer) if answer.literature.candidates else None),
-            ("attempts", _counts(answer) or None),
+            ("attempts", totals(answer.attempts or {}) or None),
             ("budget", _budget(answer.budget) if answer.budget else None),
             ("winner", _winner(answer.investigation) if answer.investigation else None),
             ("verdict", verdict_line(final) + _staleness(final.current) if final else None),
@@ -50,11 +50,6 @@ def _papers(answer: Status) -> str:
         f"{counts.new} new, {counts.excluded} excluded, {counts.included} included "
         f"({counts.verified} verified{retracted})"
     )
-
-
-def _counts(answer: Status) -> str:
-    counts = (answer.attempts or {}).items()
-    return ", ".join(f"{count} {state(word)}" for word, count in counts if count)
 
 
 def _budget(used: Usage) -> str:

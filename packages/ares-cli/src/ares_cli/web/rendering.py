@@ -8,9 +8,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from ares_cli.render.attempts import size
 from ares_cli.render.gains import span
-from ares_cli.terminal import disarmed, moment, number
+from ares_cli.terminal import disarmed, moment, number, size
 from ares_cli.web import charts
 from ares_core.canonical import pretty
 from ares_core.refusal import Refusal

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, NamedTuple, get_args, get_origin
 
+from ares_core.records import Result
+
 
 def load(name: str) -> Any:
     module, _, attribute = name.partition(":")
@@ -58,6 +60,9 @@ class Operation(NamedTuple):
     @property
     def tool_name(self) -> str | None:
         return f"ares_{self.name.replace(' ', '_')}" if self.tool == "" else self.tool
+
+    def is_failure(self, answer: object) -> bool:
+        return self.judges and isinstance(answer, Result) and answer.failed()
 
     def handle(self, caller: object, command: object) -> Any:
         return load(self.handler)(caller, command)

@@ -15,7 +15,6 @@ from ares_core.plan.nodes import Node
 from ares_core.plan.outcomes import Outcome
 from ares_core.plan.references import references_in, resolved
 from ares_core.plan.state import Plan
-from ares_core.records import Result
 from ares_core.refusal import Refusal
 from ares_executor.operations.attempts import record_of
 from ares_executor.operations.running import batch_of
@@ -51,8 +50,9 @@ def prepare_step(session: Session, study: Study, node: Node) -> Callable[[], Out
             answer = study.send(command, command_id=f"plan:{node.dispatch_id}")
         except Refusal as refusal:
             return outcomes.of_refusal(spec.command, refusal)
-        failed = operation.judges and isinstance(answer, Result) and answer.failed()
-        return outcomes.of_answer(spec.command, _as_json(answer), failed=failed)
+        return outcomes.of_answer(
+            spec.command, _as_json(answer), failed=operation.is_failure(answer)
+        )
 
     return send
 
