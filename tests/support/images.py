@@ -20,6 +20,7 @@ def busybox_root():
     applets = subprocess.run([busybox, "--list"], capture_output=True, text=True).stdout.split()
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
+        tar.add("/usr/bin", "bin", recursive=False)
         tar.add(busybox, "bin/busybox")
         for name in set(applets) - {"busybox"}:
             link = tarfile.TarInfo(f"bin/{name}")
