@@ -148,12 +148,13 @@ def test_a_change_cannot_reach_what_its_checkout_leaves_out(lab):
         "echo 1 > notes",
         f"printf '{pointer}' > weights",
         "truncate -s 1T knobs/a",
+        f"mkdir -p {'d/' * 70}; echo 1 > {'d/' * 70}deep",
         "mkdir old; echo 1 > old/other; echo 11 > knobs/a",
         paths=["."],
         maxFaults=9,
     )
 
-    assert outcomes(view) == [*["forbidden"] * 5, "kept"]
+    assert outcomes(view) == [*["forbidden"] * 6, "kept"]
 
 
 def test_an_endpoint_cannot_write_a_file_that_git_ignores(lab):

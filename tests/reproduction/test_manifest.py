@@ -117,3 +117,11 @@ def test_a_project_without_git_is_copied_from_its_working_inputs(project):
     (project.repo / "unlisted").touch()
 
     assert reproduce(manifest).verdict == "reproduced"
+
+
+def test_a_project_named_from_the_home_folder_is_checked_out_like_any_other(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.repo.parent))
+
+    report = reproduce(claim(project), project_root=Path("~", project.repo.name))
+
+    assert report.verdict == "reproduced"

@@ -10,6 +10,10 @@ from typing import IO, Literal, NamedTuple
 
 from ares_core.refusal import Refusal
 
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+# Inside a git hook, these variables would override the repository that was asked for.
+_HOOKED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+
 
 class Commit(NamedTuple):
     id: str
@@ -29,15 +33,7 @@ class GitError(Refusal):
 
 
 def _start(repo: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    # Inside a git hook, these variables would override the repository that was asked for.
-    hooked = (
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_COMMON_DIR",
-    )
-    environment = {name: value for name, value in os.environ.items() if name not in hooked}
+    environment = {name: value for name, value in os.environ.items() if name not in _HOOKED}
     if "modules" in repo.parts and (repo / "HEAD").is_file():
         # git's own copy of a submodule may name a work tree that is gone.
         environment |= {"GIT_DIR": ".", "GIT_WORK_TREE": "."}
@@ -69,8 +65,13 @@ def run(
     return subprocess.CompletedProcess(arguments, process.returncode, output)
 
 
+def require_installed() -> None:
+    git(Path("/"), "--version")
+
+
 def top_of(folder: Path) -> Path:
     """The root of the work tree that holds `folder`, or `folder` itself if it is bare."""
+    folder = folder.expanduser().absolute()
     climb = git(folder, "rev-parse", "--show-cdup").strip()
     return (folder / climb).resolve()
 
@@ -89,6 +90,11 @@ def resolve(repo: Path, revisions: Sequence[str]) -> list[Commit | None]:
         id, tree, subject = line.split(" ", 2)
         commits[id] = Commit(id, tree, subject[:200], repo)
     return [commits.get(answer) for answer in answers]
+
+
+def paths_in(repo: Path, commit: str) -> list[str]:
+    listed = run(repo, "ls-tree", "-r", "-z", "--name-only", commit).stdout
+    return [os.fsdecode(each) for each in listed.split(b"\0") if each]
 
 
 def submodules(commit: Commit) -> dict[str, Commit | None]:
@@ -139,7 +145,7 @@ def changes(repo: Path) -> tuple[str, list[str]]:
 def keep(repo: Path, commits: Iterable[str]) -> None:
     """Hold commits under refs/ares/, so that they outlast their branches and `git gc`."""
     updates = "".join(f"update refs/ares/{commit} {commit}\n" for commit in commits)
-    git(repo, "-c", "core.hooksPath=/dev/null", "update-ref", "--stdin", given=updates)
+    git(repo, *NO_HOOKS, "update-ref", "--stdin", given=updates)
 
 
 def archive(

@@ -30,7 +30,7 @@ def find_commits(
     session: Session, repo: Path | None, revisions: Sequence[str], place: str = "commit"
 ) -> list[Commit]:
     """Resolve revisions in `repo`, or else in the current repository or one that the study used."""
-    repos = [git.top_of(repo.expanduser().absolute())] if repo else _likely_repos(session)
+    repos = [git.top_of(repo)] if repo else _likely_repos(session)
     in_git = _first_found(repos, revisions)
     found = {each: in_git.get(each) or _remembered(session, each) for each in revisions}
     if unknown := [revision for revision, commit in found.items() if commit is None]:

@@ -4,19 +4,20 @@ The copy is made from the study's snapshot. It has no git history, and none of a
 committed beside the code.
 """
 
-import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ares_core.canonical import sha256
 from ares_core.loop.contract import Contract
 from ares_core.loop.events import Outcome
 from ares_core.refusal import listing
 from ares_core.trees import TreeFile
 from ares_executor.looping.repository import Content
+from ares_executor.onsite.evidence import MAX_OUTPUT_DEPTH, EvidenceError, hash_file, walk
 
 MAX_CHANGED_FILES = 1000
 MAX_CHANGED_BYTES = 64 * 2**20
@@ -59,7 +60,10 @@ def check_out(sources: Sources, folder: Path) -> None:
 def changes_in(
     folder: Path, sources: Sources, contract: Contract, ignored: Callable[[Sequence[str]], set[str]]
 ) -> dict[str, Content | None]:
-    found = dict(_walk(folder))
+    try:
+        found = dict(walk(str(folder)))
+    except EvidenceError:
+        raise Fault("forbidden", f"It made folders over {MAX_OUTPUT_DEPTH} deep.") from None
     new = [path for path in found.keys() - sources.keys() if _LITTER.isdisjoint(path.split("/"))]
     changed = sorted(
         [
@@ -86,17 +90,6 @@ def require_allowed(paths: Sequence[str], contract: Contract) -> None:
         raise Fault("forbidden", f"It changed {listing(outside)}, outside the allowed paths.")
 
 
-def _walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Everything but folders. Links are never followed."""
-    with os.scandir(folder / prefix) as listed:
-        entries = list(listed)
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(folder, f"{prefix}{entry.name}/")
-        else:
-            yield prefix + entry.name, entry.stat(follow_symlinks=False)
-
-
 def _is_plain(path: str, info: os.stat_result) -> bool:
     return stat.S_ISREG(info.st_mode) and path.isprintable()
 
@@ -107,11 +100,10 @@ def _differs(folder: Path, info: os.stat_result | None, source: Source) -> bool:
         return True
     if stat.S_ISLNK(info.st_mode):
         target = os.fsencode(os.readlink(folder / file.path))
-        return ("link", hashlib.sha256(target).hexdigest()) != (file.kind, file.sha256)
+        return ("link", sha256(target)) != (file.kind, file.sha256)
     kind = "program" if info.st_mode & stat.S_IXUSR else "file"
     if not stat.S_ISREG(info.st_mode) or kind != file.kind:
         return True
     if info.st_size != source.blob.stat().st_size:  # It may be far too large to read.
         return True
-    with (folder / file.path).open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest() != file.sha256
+    return hash_file(str(folder / file.path))[0] != file.sha256

@@ -97,7 +97,7 @@ def _proposal(
             title, hypothesis = briefs.caption(reply.text, sorted(changes))
     except Refusal as refusal:
         raise Fault("bad-reply", refusal.message) from None
-    except (OSError, RecursionError) as error:
+    except OSError as error:
         raise Fault("bad-reply", f"Its checkout cannot be read: {error}") from None
     if not changes:
         raise Fault("no-change", "It changed no file.")

@@ -14,7 +14,6 @@ from ares_core.loop.events import Version
 from ares_executor import git
 
 _IDENTITY = ("ares", "ares@localhost")
-_NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
 
 class Content(NamedTuple):
@@ -54,10 +53,6 @@ class Repository:
         undone = self._with_tree(f"undo-{name}", change, before.tree, message)
         return self.replay(f"without-{name}", undone.commit, commit, message)
 
-    def paths(self, commit: str) -> list[str]:
-        listed = self._git("ls-tree", "-r", "-z", "--name-only", commit).stdout
-        return [os.fsdecode(each) for each in listed.split(b"\0") if each]
-
     def ignored(self, paths: Sequence[str]) -> set[str]:
         given = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
         done = self._git("check-ignore", "--no-index", "--stdin", "-z", given=given, fine=128)
@@ -92,7 +87,7 @@ class Repository:
     def _git(
         self, *arguments: str, given: bytes = b"", fine: int = 0
     ) -> subprocess.CompletedProcess[bytes]:
-        return git.run(self.path, *_NO_HOOKS, *arguments, given=given, fine=fine)
+        return git.run(self.path, *git.NO_HOOKS, *arguments, given=given, fine=fine)
 
 
 def _data(content: bytes) -> bytes:

@@ -33,6 +33,7 @@ from ares_core.records import AUTO, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.study.state import study_info
 from ares_core.wording import last_line, one_line
+from ares_executor import git
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.port import Port, answered, bounds_of, task_text
 from ares_executor.gates.loop import loop_gate
@@ -242,7 +243,7 @@ class Runner:
     def _unseen(self) -> frozenset[str]:
         """No change may touch these, so they are the same in every commit of the search."""
         baseline = self._session.state[Loop].nodes[BASELINE].commit
-        committed = self._repository.paths(baseline)
+        committed = git.paths_in(self._repository.path, baseline)
         studies = studies_among(committed, self._repository.path, self._session.root)
         unshown = committed - self._sources(baseline).keys()
         return frozenset([*unshown, *(each.rstrip("/") for each in studies)])

@@ -76,10 +76,10 @@ def _adopt_if_new(session: Session, command: AdoptStudy) -> bool:
     except Refusal as refusal:
         if refusal.code != "not_adopted":
             raise
-    for lock in filter(lambda name: (root / name).exists(), _OLD_LOCKS):
+    if held := [name for name in _OLD_LOCKS if (root / name).exists()]:
         raise Refusal(
             "study_in_use",
-            f"agent-research holds {lock}.",
+            f"agent-research holds {held[0]}.",
             "Wait for it to finish. If it is not running, delete that file.",
         )
     # An adoption that was killed may have left an unfinished commit, which the append moves aside.
@@ -142,7 +142,7 @@ def _taken(session: Session, repo: Path | None, commits: Sequence[str]) -> list[
         with suppress(Refusal):
             return _taken(session, Path.cwd(), commits)
         return []
-    repo = git.top_of(repo.expanduser().absolute())
+    repo = git.top_of(repo)
     present = [each.id for each in git.resolve(repo, commits) if each]
     return snapshots_of(session, repo, present)
 

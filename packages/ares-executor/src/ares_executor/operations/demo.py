@@ -53,7 +53,7 @@ BRANCHES = {
 
 
 def demo(caller: Caller, command: RunDemo) -> Demo:
-    git.git(writing.FILES, "--version")  # Refuses if git is missing.
+    git.require_installed()
     user = _User(caller, _vacant(command.dir.expanduser().resolve()))
     user.send(InitStudy(dir=user.root, question=QUESTION, template="training"))
     user.send(SetProtocol(protocol=user.document("protocol", Protocol)))

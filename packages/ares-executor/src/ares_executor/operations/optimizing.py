@@ -43,12 +43,11 @@ _FINAL_BEGUN = "This study has used its reserved seeds. For more iterations, nam
 
 
 def optimize(caller: Caller, command: Optimize) -> Optimized:
-    repo = git.top_of(command.repo.expanduser().absolute())
+    repo = git.top_of(command.repo)
     (baseline,) = git.resolve(repo, ["HEAD"])
     if baseline is None:
         raise Invalid("repo", f"{repo} has no commit", "Commit the code and its benchmark first.")
-    files = git.git(repo, "ls-tree", "-r", "-z", "--name-only", baseline.id).split("\0")
-    command.require_separate(set(filter(None, files)))
+    command.require_separate(set(git.paths_in(repo, baseline.id)))
     default = repo.with_name(f"{repo.name}-ares-{baseline.id[:7]}")
     root = (command.study or default).expanduser().resolve()
     agent = defined_by(command.agent(), near=repo)

@@ -56,7 +56,7 @@ def prepared(name: TemplateName, root: Path) -> Template:
             f"{root} already has {listing(taken)}, which the template would replace.",
             "Choose an empty folder, or move these away.",
         )
-    git.git(FILES, "--version")  # Refuses if git is missing.
+    git.require_installed()
     return template
 
 
