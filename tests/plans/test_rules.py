@@ -13,8 +13,9 @@ from ares_core.ledger.entries import Entry, decoder_of
 from ares_core.ledger.state import State
 from ares_core.plan.adoption import adopt_plan
 from ares_core.plan.controls import decide_start
+from ares_core.plan.mermaid import mermaid
 from ares_core.plan.scheduling import decide_approvals, is_over
-from ares_core.plan.showing import mermaid, plan_view
+from ares_core.plan.showing import plan_view
 from ares_core.plan.state import Plan
 from ares_core.records import Actor
 from ares_core.refusal import Refusal

@@ -13,8 +13,10 @@ FREEDOMS = [1, 1.37, 2, 4, 9.5, 30, 1999, 2001, 1e6]
 
 @pytest.mark.parametrize("freedom", FREEDOMS)
 def test_the_distribution_matches_far_into_both_tails(freedom):
-    for t in (-30, -2.5, -1e-3, 0, 1e-3, 0.3, 1, 1.7, 1.75, 2.2, 8, 30, 1e4):
-        assert student.cdf(t, freedom) == pytest.approx(stats.t.cdf(t, freedom), rel=1e-9, abs=0)
+    for t in (-1e4, -30, -2.5, -1e-3, 0, 1e-3, 0.3, 1, 1.7, 1.75, 2.2, 8, 30):
+        assert student.survival(t, freedom) == pytest.approx(
+            stats.t.sf(t, freedom), rel=1e-9, abs=0
+        )
     for probability in (1e-12, 1e-6, 0.05, 0.4999, 0.5, 0.8, 0.999):
         expected = stats.t.ppf(probability, freedom)
         assert student.quantile(probability, freedom) == pytest.approx(expected, rel=1e-8)

@@ -6,6 +6,7 @@ They follow JavaScript, so that tools in either language agree on every digest: 
 
 import hashlib
 import math
+from typing import Any
 
 import msgspec
 
@@ -26,9 +27,14 @@ def canonical(value: object) -> bytes:
     return msgspec.json.encode(_spelled(msgspec.to_builtins(value), sort=True))
 
 
-def pretty(value: object, indent: int = 2) -> bytes:
+def pretty(value: object) -> bytes:
     """The form of a study's files."""
-    return msgspec.json.format(compact(value), indent=indent) + b"\n"
+    return msgspec.json.format(compact(value), indent=2) + b"\n"
+
+
+def json_value(value: object) -> Any:
+    """As it would be read back from JSON, with lists for tuples and dicts for records."""
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def digest(value: object) -> str:

@@ -11,8 +11,9 @@ from ares_core.attempts.outcomes import EndStage, fault_of
 from ares_core.attempts.receipts import Fault
 from ares_core.attempts.stages import Setting, StagePlan
 from ares_core.design.commands import Probe
-from ares_core.design.events import Trial
+from ares_core.design.events import DataSeal, Trial
 from ares_core.design.protocol import Protocol
+from ares_core.design.state import Design
 
 # Its arguments are the paths that a stage must not see. Each line of its output is one finding.
 _PROBE_SCRIPT = r"""
@@ -139,3 +140,21 @@ def _fault(report: EndStage, protocol: Protocol) -> Fault | None:
     if report.receipt is None:
         return report.fault or Fault(reason="lost", message=f"The {report.stage} was lost.")
     return fault_of(report.receipt, report.stage, protocol.limits, report.receipt.stopped)
+
+
+def problems_of(
+    design: Design, probes: tuple[Probe, ...], data: tuple[DataSeal, ...], trials: tuple[Trial, ...]
+) -> Iterator[str]:
+    for probe in probes:
+        yield from (f"The {probe.stage}'s probe {each.rstrip('.')}." for each in probe.problems)
+    for name in design.changed_data(data):
+        yield f"The data set {name} is not what the design sealed."
+    for trial in trials:
+        if not trial.rejected:
+            yield f"The evaluator did not reject {trial.name}. {trial.outcome}"
+
+
+def trial_seed(protocol: Protocol, design: Design) -> int:
+    """One that is not reserved, so that no trial looks at the final's."""
+    open_seeds = (seed for seed in protocol.seeds if seed not in design.reserved_seeds)
+    return next(open_seeds, protocol.seeds[0])

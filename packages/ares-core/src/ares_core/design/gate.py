@@ -66,10 +66,10 @@ class DesignGate(Gate):
 
     def before_approval(self, state: State) -> list[Event]:
         design = state[Design]
-        for path in design.documents.keys() - self.documents.keys():
+        if deleted := design.documents.keys() - self.documents.keys():
             raise Refusal(
                 "document_missing",
-                f"{path} was deleted, and a recorded design document cannot be withdrawn.",
+                f"{min(deleted)} was deleted, and a recorded design document cannot be withdrawn.",
                 "Restore it with `ares verify --repair`, or set a new one.",
             )
         events = record_documents(state, self.documents)
@@ -83,10 +83,7 @@ class DesignGate(Gate):
 
     def before_passing(self, state: State) -> None:
         """Data that changed under its seal is never approved by itself."""
-        sealed = {each.name: each for each in state[Design].data}
-        if changed := [
-            each.name for each in self.data or () if sealed.get(each.name, each) != each
-        ]:
+        if changed := state[Design].changed_data(self.data or ()):
             raise Refusal(
                 "data_changed",
                 f"The content of the data set {listing(changed)} is not what the design sealed.",

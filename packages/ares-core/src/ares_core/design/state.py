@@ -1,6 +1,6 @@
 """The design as the ledger last recorded it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -104,6 +104,11 @@ class Design(Projection):
     @property
     def data_sha256(self) -> str | None:
         return digest(self.data) if self.data else None
+
+    def changed_data(self, found: Iterable[DataSeal]) -> list[str]:
+        """The names of the data sets whose content is not what was sealed."""
+        sealed = {each.name: each for each in self.data}
+        return [each.name for each in found if sealed.get(each.name, each) != each]
 
     def require_protocol(self) -> Protocol:
         if self.protocol is None:

@@ -39,7 +39,6 @@ from ares_core.refusal import Refusal
 T = TypeVar("T")
 
 CARDS = "literature/cards/"
-PATHS = (SCOPE, WATCH, CANDIDATES, BIB)
 """With the files under `CARDS`, all that `adopt_literature` reads."""
 
 

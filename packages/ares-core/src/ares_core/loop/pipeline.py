@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import attrs
-import msgspec
 
 from ares_core.ablation.state import Ablations
+from ares_core.canonical import json_value
 from ares_core.design.state import Design
 from ares_core.final.views import FinalResult
 from ares_core.inputs.fields import Command, field
@@ -129,7 +129,7 @@ def require_own_plan(state: State) -> None:
 def extended(state: State, stage: Stage) -> PlanInput | None:
     """The plan with this stage's steps at its end, or None if it has them all."""
     plan = state[Plan]
-    value = msgspec.json.decode(msgspec.json.encode(plan.definition)) or {"nodes": []}
+    value = json_value(plan.definition) or {"nodes": []}
     nodes = {node["id"]: node for node in value["nodes"]}
     before = dict(nodes)
     for step in stage.steps:

@@ -7,7 +7,6 @@ agent-research, so that a note which it exported is not exported again.
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from ares_core.canonical import compact, digest
@@ -16,6 +15,7 @@ from ares_core.design.state import SELECTION, Design
 from ares_core.final.state import closed_final
 from ares_core.final.views import FinalResult
 from ares_core.ideas.state import Idea, IdeaDecision, Ideas
+from ares_core.inputs.recorded import recorded_value
 from ares_core.investigation.closed import Closed
 from ares_core.investigation.state import closed_investigation
 from ares_core.investigation.views import Investigation
@@ -82,7 +82,7 @@ def _bare_notes(state: State) -> Iterator[Note]:
         yield _final(_current(final, "final"))
     design = state[Design]
     if design.selection:
-        rule = _json(msgspec.json.decode(design.documents[SELECTION].text.removeprefix("\ufeff")))
+        rule = _json(recorded_value(design.documents[SELECTION].text))
         yield _note("decision", "Selection rule", rule, f"run:{design.selection.run}")
     if design.reserved_seeds:
         yield _note("decision", "Final seeds", _json(design.reserved_seeds), f"run:{FINAL}")

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ares_core.canonical import pretty
+from ares_core.canonical import json_value, pretty
 from ares_core.gates.events import GateDecided
 from ares_core.gates.state import Gates, tally
 from ares_core.ledger.entries import Entry
@@ -79,6 +79,10 @@ class Plan(Projection):
         if 0 < self.nodes.count("done", "skipped") == len(self.nodes.by_id):
             return "done"
         return "running" if self.running else "paused"
+
+    @property
+    def paused_because(self) -> str | None:
+        return self.pause.reason if self.pause and self.phase == "paused" else None
 
     @property
     def unused_command_id(self) -> str:
@@ -199,7 +203,7 @@ class Plan(Projection):
             case TaskDone():
                 _note(node, "done", event.note, entry)
                 node.failures = 0
-                evidence = msgspec.json.decode(msgspec.json.encode(event.evidence))
+                evidence = json_value(event.evidence)
                 self.nodes.mark(node, "done", {"evidence": evidence})
 
     def _observe(self, node: Node, event: NodeObserved, entry: Entry) -> None:

@@ -1,1 +1,1 @@
-"""Reviews of a built paper, and the gate that they open. ares records reviews and runs none."""
+"""Reviews of a built paper, and the gate that they open."""

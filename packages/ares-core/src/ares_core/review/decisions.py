@@ -102,19 +102,7 @@ def readiness(state: State, gate: ReviewGate, check: PaperCheck | Refusal) -> Re
     build = gate.build(state)
     evidence = build.evidence_sha256 if build else None
     reviews = tuple(reviews_of(state, evidence)) if evidence else ()
-    unmet = [Unmet(code="build", message=gate.prerequisite.replace("It", "The review", 1))] * (
-        not build
-    )
-    if isinstance(check, Refusal):
-        unmet.append(Unmet(code="paper-check", message=str(check)))
-    elif not check.ok:
-        unmet.append(
-            Unmet(
-                code="paper-check",
-                message=f"`ares paper check` has findings ({len(check.findings)}).",
-            )
-        )
-    unmet += unmet_by(reviews)
+    unmet = [*_unmet_by_paper(gate, check, is_built=build is not None), *unmet_by(reviews)]
     keys = () if isinstance(check, Refusal) else check.citations.keys
     cited = {found.id for key in keys if (found := state[Library].cited_as(key))}
     passages = tuple(
@@ -144,6 +132,18 @@ def readiness(state: State, gate: ReviewGate, check: PaperCheck | Refusal) -> Re
             open_blocking([each for other in others for each in reviews_of(state, other)])
         ),
     )
+
+
+def _unmet_by_paper(
+    gate: ReviewGate, check: PaperCheck | Refusal, *, is_built: bool
+) -> Iterator[Unmet]:
+    if not is_built:
+        yield Unmet(code="build", message=gate.prerequisite.replace("It", "The review", 1))
+    if isinstance(check, Refusal):
+        yield Unmet(code="paper-check", message=str(check))
+    elif not check.ok:
+        message = f"`ares paper check` has findings ({len(check.findings)})."
+        yield Unmet(code="paper-check", message=message)
 
 
 def _objections(state: State, review: ReviewInput) -> Iterator[Objection]:

@@ -24,10 +24,6 @@ def survival(t: float, freedom: float) -> float:
     return 0.5 - front * _beta_fraction(0.5, a, rest)
 
 
-def cdf(t: float, freedom: float) -> float:
-    return survival(-t, freedom)
-
-
 def quantile(probability: float, freedom: float) -> float:
     return -critical(probability, freedom)
 

@@ -8,7 +8,8 @@ from ares_core.plan.definition import PLAN
 from ares_core.plan.document import check_graph
 from ares_core.plan.editing import decide_set
 from ares_core.plan.gate import PlanGate, plan_gates
-from ares_core.plan.showing import mermaid, plan_view
+from ares_core.plan.mermaid import mermaid
+from ares_core.plan.showing import plan_view
 from ares_core.plan.state import Plan, Receipt
 from ares_core.plan.views import PlanResult, PlanView
 from ares_executor.plans.checking import check_against_catalog

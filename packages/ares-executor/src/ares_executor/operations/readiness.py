@@ -1,10 +1,9 @@
 """Looking at the executor before anything is spent on it: its runtime, its data, the evaluator."""
 
-from collections.abc import Iterator
-
 from ares_core.attempts.queueing import Site
 from ares_core.attempts.receipts import STAGES
 from ares_core.attempts.stages import Setting
+from ares_core.attempts.trials import problems_of, trial_seed
 from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, Probe
 from ares_core.design.events import DataSeal, Trial
 from ares_core.design.gate import DesignGate
@@ -61,24 +60,10 @@ def check_executor(session: Session, command: CheckExecutor) -> ExecutorCheck:
             probes=probes,
             data=data,
             known_bad=known_bad,
-            problems=tuple(_problems(design, probes, data, known_bad)),
+            problems=tuple(problems_of(design, probes, data, known_bad)),
         )
 
     return with_runtime(session.root, executor, look)
-
-
-def _problems(
-    design: Design, probes: tuple[Probe, ...], data: tuple[DataSeal, ...], trials: tuple[Trial, ...]
-) -> Iterator[str]:
-    for probe in probes:
-        yield from (f"The {probe.stage}'s probe {each.rstrip('.')}." for each in probe.problems)
-    sealed = {each.name: each for each in design.data}
-    for each in data:
-        if sealed.get(each.name, each) != each:
-            yield f"The data set {each.name} is not what the design sealed."
-    for trial in trials:
-        if not trial.rejected:
-            yield f"The evaluator did not reject {trial.name}. {trial.outcome}"
 
 
 async def _fingerprints(
@@ -95,6 +80,4 @@ def _trials(
     session: Session, runtime: Runtime, protocol: Protocol, data: tuple[DataSeal, ...]
 ) -> Trials:
     setting = Setting(study_info(session.state).id, protocol, runtime.executor, data)
-    reserved = session.state[Design].reserved_seeds
-    seed = next((seed for seed in protocol.seeds if seed not in reserved), protocol.seeds[0])
-    return Trials(runtime, session.blobs, setting, seed)
+    return Trials(runtime, session.blobs, setting, trial_seed(protocol, session.state[Design]))

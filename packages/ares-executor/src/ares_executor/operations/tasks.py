@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ares_core.ledger.state import State
 from ares_core.plan import tasks
+from ares_core.plan.board import claim_view, task_board, task_view
 from ares_core.plan.commands import (
     ClaimTask,
     FailTask,
@@ -17,7 +18,6 @@ from ares_core.plan.definition import PLAN
 from ares_core.plan.editing import require_unedited
 from ares_core.plan.events import TaskClaimed
 from ares_core.plan.scheduling import decide_approvals, decide_expiries
-from ares_core.plan.showing import claim_view, task_board, task_view
 from ares_core.plan.state import Plan
 from ares_core.plan.views import Claim, TaskBoard, TaskView
 from ares_core.records import AUTO, Event

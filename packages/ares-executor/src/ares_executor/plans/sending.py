@@ -9,6 +9,7 @@ import msgspec
 from ares_core.attempts.commands import RunAttempts
 from ares_core.attempts.state import Attempts
 from ares_core.attempts.views import AttemptBatch
+from ares_core.canonical import json_value
 from ares_core.plan import outcomes
 from ares_core.plan.definition import StepSpec
 from ares_core.plan.nodes import Node
@@ -51,7 +52,7 @@ def prepare_step(session: Session, study: Study, node: Node) -> Callable[[], Out
         except Refusal as refusal:
             return outcomes.of_refusal(spec.command, refusal)
         return outcomes.of_answer(
-            spec.command, _as_json(answer), failed=operation.is_failure(answer)
+            spec.command, json_value(answer), failed=operation.is_failure(answer)
         )
 
     return send
@@ -78,8 +79,4 @@ def attempts_outcome(session: Session, node: Node) -> Outcome:
     ids = node.attempts
     answer = batch_of(session, ids, queued=0) if len(ids) > 1 else record_of(session, ids[0])
     rows = [session.state[Attempts].require(id) for id in ids]
-    return outcomes.of_attempts(rows, _as_json(answer))
-
-
-def _as_json(answer: object) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(answer))
+    return outcomes.of_attempts(rows, json_value(answer))

@@ -79,14 +79,8 @@ class SshMachine:
     @asynccontextmanager
     async def _linked(self) -> AsyncIterator[_Link]:
         """Callers who arrive together share one try at connecting, and its failure."""
-        opening = self._opening
-        if opening and opening.done() and not opening.exception():
-            if not opening.result().calls.is_open:
-                opening.result().connection.abort()
-                opening = None
-        elif opening and opening.done():
-            opening = None
-        self._opening = opening or asyncio.ensure_future(self._open())
+        if self._opening is None or _is_spent(self._opening):
+            self._opening = asyncio.ensure_future(self._open())
         try:
             yield await asyncio.shield(self._opening)
         except (asyncssh.SFTPConnectionLost, asyncssh.SFTPNoConnection) as error:
@@ -111,3 +105,14 @@ class SshMachine:
         async with self._turn:
             link.sftp = link.sftp or await link.connection.start_sftp_client()
         return link.sftp
+
+
+def _is_spent(opening: asyncio.Future[_Link]) -> bool:
+    """Whether it failed or has dropped since, in which case its remains are closed."""
+    if not opening.done():
+        return False
+    if opening.exception():
+        return True
+    if not (link := opening.result()).calls.is_open:
+        link.connection.abort()
+    return not link.calls.is_open
