@@ -89,6 +89,24 @@ def test_without_pages_a_small_difference_is_a_doubt(one, other, expected):
     assert relation(work(venue="Trials", **one), work(venue="Trials", **other)) == expected
 
 
+@pytest.mark.parametrize("typed", ["Ueber die Groesse von Maerkten", "Uber die Grosse von Markten"])
+def test_an_umlaut_may_be_typed_out_or_dropped(typed):
+    proper = work("Über die Größe von Märkten")
+    assert relation(proper, work(typed)) == relation(work(typed), proper) == "folded"
+
+
+def test_a_later_import_finds_records_wherever_they_have_moved():
+    shelf = Shelf()
+    shelf.take(work(), work("Quantum error correction in ion traps"))
+    shelf.given(decide_merge(shelf.state, MergeCandidates(ids=("k0", "k1"))))
+    shelf.given(decide_split(shelf.state, SplitCandidates(ids="k1")))
+
+    later = shelf.take(Incoming("openalex", work("QUANTUM ERROR CORRECTION IN ION TRAPS.")))
+
+    assert later.homes == [shelf.library.cited_as("k1").id]
+    assert shelf.library.ids("new") == [each.id for each in shelf.library.all()]
+
+
 def test_two_abstracts_on_one_page_are_not_folded():
     title = "An open trial of viral testing in {} patients with persistent infection"
     one, other = (work(title.format(who), volume="9", pages="S12") for who in ("adult", "young"))

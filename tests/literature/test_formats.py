@@ -237,3 +237,15 @@ def test_csl_that_is_cut_short_or_run_together_is_refused_whole(text):
 
 def test_accents_read_the_same_however_they_are_stored():
     assert read(RIS.replace("Ada", "Ade\u0300le")) == read(RIS.replace("Ada", "Ad\u00e8le"))
+
+
+def test_a_long_bibtex_file_keeps_its_lines_strings_and_parents():
+    filler = "".join(f"@misc{{k{n},\n title={{{'word ' * 200}}}}}\n" for n in range(600))
+    first = '@string{j = "Trials"}\n@inbook{child, title={Part}, crossref={whole}}\n'
+    last = "@misc{open, title={Unclosed\n@book{whole, title=j, year=1999}\n"
+
+    read = read_bibliography(f"{first}{filler}{last}".encode(), "long.bib")
+
+    child = read.entries[0].work
+    assert (len(read.entries), child.venue, child.year) == (602, "Trials", 1999)
+    assert [each.line for each in read.broken] == [1203]

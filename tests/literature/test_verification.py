@@ -59,6 +59,12 @@ def test_only_what_differs_between_true_records_is_forgiven(changes, differing):
     assert differences(cited, RECORD) == differing
 
 
+@pytest.mark.parametrize("cited", ["Ueber Maerkte", "Uber Markte"])
+def test_a_title_typed_without_umlauts_matches(cited):
+    record = Registered(title="Über Märkte", authors=work().authors, year=work().year)
+    assert differences(work(cited), record) == ()
+
+
 def test_200_dois_take_few_requests(check, services):
     services.papers = [
         Paper(f"Study {n}", doi=f"10.{1000 + n % 2}/journal.2021.{n}", agency=agency)

@@ -22,7 +22,7 @@ _RULES = """\
 def writing_prompt(
     state: State, text: str, check: PaperCheck, known: References, instructions: str | None
 ) -> str:
-    citable = [each for each in state[Library].all() if standing_of(each) == "good"]
+    citable = [each for each in state[Library].having("included") if standing_of(each) == "good"]
     return sections(
         instructions or "Revise this manuscript into a clear and complete research paper.",
         {

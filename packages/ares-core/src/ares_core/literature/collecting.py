@@ -57,7 +57,7 @@ class Collection:
 
     def _planned(self, state: State) -> Intake:
         most = self._scope.max_candidates if self._scope else MAX_CANDIDATES
-        intake = Intake(state[Library], self._records, room=most - state[Tally].candidates)
+        intake = Intake(state, self._records, room=most - state[Tally].candidates)
         if intake.dropped and self._scope is None:
             raise Refusal(
                 "too_many_candidates",

@@ -33,7 +33,7 @@ def format_of(command: ExportLibrary) -> Format:
 def chosen(state: State, command: ExportLibrary) -> dict[str, Candidate]:
     """By key. A candidate that has no key yet gets a provisional one."""
     library = state[Library]
-    candidates = [each for each in library.all() if command.status in (None, each.status)]
+    candidates = list(library.having(command.status))
     keys = missing_keys(library, candidates, lambda candidate: candidate.work)
     return {each.citekey or keys[each.id]: each for each in candidates}
 

@@ -1,7 +1,6 @@
 """Taking records into a study: which start a candidate, which join one, and which raise a doubt."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
 from typing import NamedTuple
@@ -10,6 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ares_core.canonical import sha256
+from ares_core.ledger.state import State
+from ares_core.literature.blocks import Nearby
 from ares_core.literature.events import Arrival, Lapsed, Linked, Merged, Recorded, Relation
 from ares_core.literature.identifiers import subject_of, title_id
 from ares_core.literature.keys import free_key
@@ -29,8 +30,6 @@ from ares_core.records import Event
 FILE = "file:"
 """What a source starts with when it is a file of the user's."""
 
-# A record is compared with the latest few that share each of its labels, which keeps this linear.
-_MOST_PER_BLOCK = 24
 _RECORDS_PER_EVENT = 1000
 _UNSAFE_IN_KEY = re.compile(r"""[\s,{}\\%#~"^$=]+""")
 
@@ -51,7 +50,8 @@ class Incoming(NamedTuple):
 class Intake:
     """A plan for taking records in. It reads the library and never changes it."""
 
-    def __init__(self, library: Library, records: Iterable[Incoming], *, room: int) -> None:
+    def __init__(self, state: State, records: Iterable[Incoming], *, room: int) -> None:
+        library = state[Library]
         self.added: list[str] = []
         self.merged = self.dropped = self.corrected = 0
         self.renamed: list[tuple[str, str]] = []
@@ -65,13 +65,14 @@ class Intake:
         self._homes: dict[str, str] = {}
         self._folded: dict[str, str] = {}
         self._steps: list[Arrival | Merged] = []
-        self._blocks: dict[object, list[tuple[str, Profile]]] | None = None
+        self._nearby = Nearby(state)
 
         arriving = [(record.sighting(), record.leads) for record in records]
         self._present = {sighting.id for sighting, _ in arriving}
         homes = [self._take(sighting, leads) for sighting, leads in arriving]
         self.homes = [id and self._survivor(id) for id in homes]
         """The candidate that each record is now part of, or None if it was dropped."""
+        del self._nearby  # It is half of the memory that a large import holds.
 
     def events(self, round: int) -> list[Event]:
         events: list[Event] = []
@@ -148,14 +149,8 @@ class Intake:
         return None
 
     def _verdicts(self, sighting: Sighting, profile: Profile) -> dict[str, Verdict]:
-        blocks = self._index()
-        near = dict.fromkeys(
-            entry
-            for label in profile.blocks()
-            for entry in blocks.get(label, ())[-_MOST_PER_BLOCK:]
-        )
         verdicts: dict[str, Verdict] = {}
-        for id, other in near:
+        for id, other in self._nearby.to(profile):
             if (verdict := judge(profile, other)) is None:
                 continue
             id = self._survivor(id)
@@ -227,16 +222,7 @@ class Intake:
         )
         self._homes[sighting.id] = candidate.id
         self._steps.append(arrival)
-        _file_under_labels(self._index(), candidate.id, profile)
-
-    def _index(self) -> dict[object, list[tuple[str, Profile]]]:
-        """Built when first needed, since a repeated import needs none."""
-        if self._blocks is None:
-            self._blocks = defaultdict(list)
-            for candidate in self._library.all():
-                for sighting in candidate.sightings:
-                    _file_under_labels(self._blocks, candidate.id, Profile(sighting.work))
-        return self._blocks
+        self._nearby.add(candidate.id, profile)
 
     def _get(self, id: str) -> Candidate:
         return self._changed.get(id) or self._library[id]
@@ -257,14 +243,6 @@ class Intake:
 
 def _is_users(sighting: Sighting) -> bool:
     return sighting.source.startswith(FILE)
-
-
-def _file_under_labels(
-    blocks: dict[object, list[tuple[str, Profile]]], id: str, profile: Profile
-) -> None:
-    entry = (id, profile)
-    for label in profile.blocks():
-        blocks[label].append(entry)
 
 
 def free_id(work: Work, is_taken: Callable[[str], bool]) -> str:

@@ -1,6 +1,6 @@
 """Every candidate of a study, and the names by which each is found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from ares_core.literature.events import (
     Vouched,
 )
 from ares_core.literature.tally import slot
-from ares_core.literature.works import Candidate, Sighting, Vouch
+from ares_core.literature.works import Candidate, Sighting, Status, Vouch
 from ares_core.records import Event
 from ares_core.refusal import Refusal
 
@@ -41,6 +41,8 @@ class Library(Projection):
     )
 
     rows: Table[Candidate] = msgspec.field(default_factory=Table)
+    statuses: dict[str, Status] = {}
+    """By id, in the order of arrival, so that a list need not decode every row."""
     names: Table[str] = msgspec.field(default_factory=Table)
     """The candidate of each identifier, former id and record, corrected records included."""
     keys: Table[str] = msgspec.field(default_factory=Table)
@@ -58,6 +60,13 @@ class Library(Projection):
     def all(self) -> list[Candidate]:
         """In the order of arrival."""
         return sorted(self.rows.rows(), key=lambda candidate: candidate.number)
+
+    def ids(self, status: Status | None = None) -> list[str]:
+        return [id for id, its in self.statuses.items() if status in (None, its)]
+
+    def having(self, status: Status | None) -> Iterator[Candidate]:
+        """In the order of arrival, decoding no further than the caller reads."""
+        return map(self.__getitem__, self.ids(status))
 
     def cited_as(self, key: str) -> Candidate | None:
         candidate = self.get(self.keys.get(slot(key.lower()), ""))
@@ -100,9 +109,10 @@ class Library(Projection):
                     self._link(one, other, event.relation)
             case Screened():
                 for id in event.ids:
+                    self.statuses[id] = "included" if event.decision == "include" else "excluded"
                     self._update(
                         id,
-                        status=f"{event.decision}d",
+                        status=self.statuses[id],
                         decided_by=event.by or entry.actor,
                         decided_at=event.at or entry.at,
                         reason=event.reason,
@@ -128,6 +138,7 @@ class Library(Projection):
 
     def _start(self, id: str, round: int, at: str) -> Candidate:
         self.arrived += 1
+        self.statuses[id] = "new"
         return Candidate(id=id, number=self.arrived, round=round, added_at=at, sightings=())
 
     def _arrive(self, arrival: Arrival, round: int, at: str) -> None:
@@ -155,7 +166,7 @@ class Library(Projection):
             keys=kept.keys + folded.keys,
             former_ids=(*kept.former_ids, folded.id, *folded.former_ids),
         )
-        del self.rows[slot(folded.id)]
+        del self.rows[slot(folded.id)], self.statuses[folded.id]
         self._claim_names(self[into])
 
     def _split(self, event: Split, at: str) -> None:

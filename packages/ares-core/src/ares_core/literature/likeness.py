@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from rapidfuzz.distance import OSA
 
@@ -23,6 +24,11 @@ _NOTICE = re.compile(
 )
 _PART = re.compile(r"\W*(?:(?i:part|paper|vol(?:ume)?)\b\.? \w+|[IVX]+|\d\d?)(?:[.:,]|\s*$)")
 _ET_AL = re.compile(r",?\s*\bet\.? al\b\.?,?", re.IGNORECASE)
+_TYPED_OUT = {
+    ord(case(letter)): typed
+    for letter, typed in {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}.items()
+    for case in (str.lower, str.upper)
+}
 _NOT_NAMES = frozenset(("jr", "sr", "van", "von", "der", "den", "del", "de", "la", "et", "al"))
 
 
@@ -33,6 +39,12 @@ def title_words(title: str) -> list[str]:
     if "[" in title or "(" in title:
         title = _NOTE.sub("", title)
     return [word for word in words(title) if word != "and"]
+
+
+def spellings(title: str) -> list[str]:
+    """The title, and how it is typed without umlauts. `words` covers those who only drop them."""
+    typed = title if title.isascii() else normalize("NFC", title).translate(_TYPED_OUT)
+    return list(dict.fromkeys((title, typed)))
 
 
 def squashed(title: str) -> str:

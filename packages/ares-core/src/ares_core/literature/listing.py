@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 
 from ares_core.ledger.state import State
 from ares_core.literature.commands import ListCandidates
@@ -23,8 +24,11 @@ _WEIGHT_OF_EXCLUDED = 0.5
 
 
 def list_candidates(state: State, command: ListCandidates) -> CandidatePage:
-    every = state[Library].all()
+    library = state[Library]
     status = command.status or ("new" if command.rank else None)
+    if not (command.flagged or command.search or command.rank):
+        return page_of(library, library.ids(status), command.offset, command.limit, {})
+    every = library.all()
     found = [
         each
         for each in every
@@ -36,18 +40,20 @@ def list_candidates(state: State, command: ListCandidates) -> CandidatePage:
     scores = likeness_to_included(found, every) if command.rank else {}
     if scores:
         found.sort(key=lambda candidate: -scores[candidate.id])
-    return page_of(found, command.offset, command.limit, scores)
+    return page_of(library, [each.id for each in found], command.offset, command.limit, scores)
 
 
 def page_of(
-    candidates: Sequence[Candidate], offset: int, limit: int, scores: dict[str, float]
+    library: Library, ids: Sequence[str], offset: int, limit: int, scores: dict[str, float]
 ) -> CandidatePage:
     return CandidatePage(
-        total=len(candidates),
-        candidates=tuple(summary(c, scores.get(c.id)) for c in candidates[offset : offset + limit]),
+        total=len(ids),
+        candidates=tuple(
+            summary(library[id], scores.get(id)) for id in ids[offset : offset + limit]
+        ),
         offset=offset,
         limit=limit,
-        remaining=max(0, len(candidates) - offset - limit),
+        remaining=max(0, len(ids) - offset - limit),
     )
 
 
@@ -130,7 +136,7 @@ def likeness_to_included(
     }
     scale = math.sqrt(math.fsum(weight**2 for weight in weights.values())) or 1
     return {
-        candidate.id: math.fsum(map(weights.__getitem__, terms & weights.keys()))
+        candidate.id: math.fsum(map(weights.get, terms, repeat(0.0)))
         / (scale * math.sqrt(len(terms) or 1))
         for candidate in wanted
         for terms in [_terms(candidate)]
@@ -145,5 +151,8 @@ def _frequencies(candidates: Sequence[Candidate]) -> dict[str, float]:
 
 
 def _terms(candidate: Candidate) -> set[str]:
-    work = candidate.work
-    return set(words(f"{work.title} {work.abstract or ''}"))
+    """What `candidate.work` would give, without the cost of combining every other field."""
+    title = abstract = ""
+    for each in candidate.sightings:
+        title, abstract = title or each.work.title, abstract or each.work.abstract or ""
+    return set(words(f"{title} {abstract}"))

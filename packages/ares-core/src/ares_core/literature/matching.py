@@ -8,8 +8,10 @@ A conflict between records that otherwise agree is a doubt, which a person settl
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
+from msgspec.structs import replace
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel, LCSseq
 
@@ -18,6 +20,7 @@ from ares_core.literature.likeness import (
     are_namesakes,
     main_titles,
     people,
+    spellings,
     strangers,
     title_words,
 )
@@ -79,8 +82,17 @@ class Profile:
             return _PREPRINT_VENUE.search(work.venue) is not None
         return work.kind == "preprint" or work.arxiv_id is not None
 
-    def blocks(self) -> Iterator[object]:
+    @cached_property
+    def blocks(self) -> tuple[str, ...]:
         """Labels, of which two records of one work are all but sure to share one."""
+        return tuple(dict.fromkeys(label for each in self.spellings for label in each._labels()))
+
+    @property
+    def spellings(self) -> list["Profile"]:
+        _, *others = spellings(self.work.title)
+        return [self, *(Profile(replace(self.work, title=title)) for title in others)]
+
+    def _labels(self) -> Iterator[str]:
         work, title = self.work, self.title
         yield from work.identifiers
         if work.published_as:
@@ -88,11 +100,11 @@ class Profile:
         if title:
             first = next((person.family for person in people(work.authors[:1])), "")
             yield title
-            yield title, first, work.year
-            yield first, title[:_FEWEST_TELLING_LETTERS]
-            yield first, title[-_FEWEST_TELLING_LETTERS:], None, None
+            yield f"{title} {first} {work.year}"
+            yield f"{first} {title[:_FEWEST_TELLING_LETTERS]}-"
+            yield f"{first} -{title[-_FEWEST_TELLING_LETTERS:]}"
         if self.volume and self.first_page:
-            yield self.volume, self.first_page, work.year
+            yield f"{self.volume}:{self.first_page} {work.year}"
 
 
 def shares_identifier(one: Work, other: Work) -> bool:
@@ -168,6 +180,9 @@ def _judge_by_description(one: Profile, other: Profile, likeness: _Likeness) -> 
 def _title_likeness(one: Profile, other: Profile) -> _Likeness | None:
     if not (one.title and other.title):
         return None
+    if not (one.work.title.isascii() and other.work.title.isascii()):
+        pairs = product(one.spellings, other.spellings)
+        one, other = max(pairs, key=lambda pair: fuzz.ratio(pair[0].title, pair[1].title))
     if one.title == other.title:
         return "equal" if _signs(one.work.title) == _signs(other.work.title) else "near"
     short, long = (one, other) if len(one.title) < len(other.title) else (other, one)

@@ -1,5 +1,6 @@
 """The counts and bindings of the literature, which stay cheap however many candidates there are."""
 
+from binascii import b2a_base64
 from zlib import crc32
 
 import msgspec
@@ -34,9 +35,14 @@ BIB = "refs/references.bib"
 ROUNDS = (Searched, Imported, Added, Expanded)
 
 
+def short_hash(name: str) -> str:
+    """In base 64, so that a `Table` has 4,096 groups, and a look-up decodes few long rows."""
+    return b2a_base64(crc32(name.encode()).to_bytes(4))[:6].decode()
+
+
 def slot(name: str) -> str:
     """A key for a `Table`, which needs its keys to start with a hash."""
-    return f"{crc32(name.encode()) & 0xFF:02x}{name}"
+    return short_hash(name)[:2] + name
 
 
 class Tally(Projection):

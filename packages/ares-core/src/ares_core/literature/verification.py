@@ -6,13 +6,21 @@ of one work: markup, accents, a subtitle, the way names are written, and online 
 
 import re
 from collections.abc import Iterable
+from itertools import chain, product
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 from rapidfuzz import fuzz
 
 from ares_core.literature.identifiers import arxiv_year, is_arxiv_id, is_doi, subject_of
-from ares_core.literature.likeness import are_namesakes, main_titles, people, squashed, strangers
+from ares_core.literature.likeness import (
+    are_namesakes,
+    main_titles,
+    people,
+    spellings,
+    squashed,
+    strangers,
+)
 from ares_core.literature.names import OTHERS
 from ares_core.literature.works import Field, Outcome, Registered, Verification, Work
 
@@ -140,15 +148,18 @@ def explanation(work: Work, verification: Verification) -> str:
 
 
 def _same_title(title: str, record: Registered, *, is_identified: bool) -> bool:
-    cited = squashed(title)
-    for known in (record.title, *record.other_titles):
-        whole = f"{known}: {record.subtitle}" if record.subtitle else known
+    titles = (
+        spellings(f"{known}: {record.subtitle}" if record.subtitle else known)
+        for known in (record.title, *record.other_titles)
+    )
+    for spelt, whole in product(spellings(title), chain(*titles)):
+        cited = squashed(spelt)
         if cited and cited == squashed(whole):
             return _LANGUAGE_SIGN.findall(title) == _LANGUAGE_SIGN.findall(whole)
         if cited in main_titles(whole, keeping_part=not is_identified):
             return True
         # A registry may lack the subtitle. Only an identifier shows that it is then the same work.
-        if is_identified and not main_titles(whole) and squashed(known) in main_titles(title):
+        if is_identified and not main_titles(whole) and squashed(whole) in main_titles(spelt):
             return True
     return False
 

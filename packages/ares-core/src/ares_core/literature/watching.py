@@ -81,12 +81,12 @@ def pass_of(entry: Entry) -> WatchPass:
 
 
 def watch_view(state: State, on_disk: str | None) -> WatchView:
-    new = [each for each in state[Library].all() if each.status == "new"]
+    new = state[Library].ids("new")
     has_watch = on_disk is not None or state[Tally].watch is not None
     return WatchView(
         config=unstructure(read_watch(on_disk)) if has_watch else None,
         runs=tuple(pass_of(state.entry_at(at)) for at in reversed(state[Rounds].passes)),
-        new_candidates=page_of(new[::-1], 0, _MOST_IDS, {}),
+        new_candidates=page_of(state[Library], new[::-1], 0, _MOST_IDS, {}),
     )
 
 

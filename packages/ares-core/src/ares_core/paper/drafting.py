@@ -49,7 +49,7 @@ class _Draft:
         self.facts, self.phases = facts, facts.phases
         self.keys = [
             candidate.citekey
-            for candidate in facts.state[Library].all()
+            for candidate in facts.state[Library].having("included")
             if candidate.citekey
             and standing_of(candidate) == "good"
             and re.fullmatch(r"\w([\w:./-]*\w)?", candidate.citekey)

@@ -5,6 +5,7 @@ and the same drafts, as any agent's work.
 """
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, TypeVar
 
 from ares_core.agents.replies import document_in, sections
@@ -119,7 +120,7 @@ def triage(session: Session, command: TriagePapers) -> Triaged | Started:
     pass_gate(session.state, scope_gate(session))  # Refuses before a call is spent.
     if command.detach:
         return dialogue.detach("lit list")
-    shown = [each for each in session.state[Library].all() if each.status == "new"][: command.count]
+    shown = list(islice(session.state[Library].having("new"), command.count))
     if not shown:
         return Triaged(calls=(), included=(), excluded=(), drafts=0)
     screened = dialogue.obtain(

@@ -5,8 +5,9 @@ bibtexparser sets aside entries with a repeated key or field. Those are whole, a
 
 import logging
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from bibtexparser import model
@@ -40,6 +41,9 @@ _VENUES = ("journal", "journaltitle", "booktitle", "school", "institution")
 _INHERITED: tuple[str, ...] = ("year", "date", "publisher")
 _VERBATIM = ("file", "pdf", "biburl", "crossref")
 _STRAY_ENTRY = re.compile(r"^[ \t]*(?:@\w+|\w+\s*\{[^\s,{}]+,\s*\w+\s*=|\w+\s*=\s*[{\"])", re.M)
+# bibtexparser ends any open block here, so cutting the text here changes nothing.
+_BLOCK_START = re.compile(r"^@\w+\{", re.MULTILINE)
+_PART_CHARACTERS = 2**18
 _COMMENT = re.compile(r"(?:^|[,}])[ \t]*%", re.MULTILINE)
 # Scopus writes names such as `funding_text 1`.
 _FIELD_NAME = re.compile(r"[\w:.+/@*-]+(?:[ \xa0][\w-]+)?")
@@ -68,10 +72,9 @@ class _Strings(dict[str, str]):
 
 def read_bibtex(text: str) -> Iterator[Entry | Broken]:
     strings = _Strings()
-    entries: list[tuple[model.Entry, dict[str, list[str]]]] = []
+    entries: deque[tuple[str, str, int, dict[str, list[str]]]] = deque()
     failed = False
-    for block in parse_string(_without_comments(text), parse_stack=[]).blocks:
-        line = (block.start_line or 0) + 1
+    for line, block in _blocks(_without_comments(text)):
         while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block = block.ignore_error_block
         follows_failure, failed = failed, isinstance(block, model.ParsingFailedBlock)
@@ -80,7 +83,7 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
                 strings[block.key.lower()] = _value(block.value, strings)
             elif isinstance(block, model.Entry):
                 require_short(len(block.raw or ""), line)
-                entries.append((block, _fields(block, strings)))
+                entries.append((block.key, block.entry_type, line, _fields(block, strings)))
             elif isinstance(block, model.ParsingFailedBlock):
                 raise ValueError("a brace, quote, comma or `=` is missing or out of place")
             elif (
@@ -92,16 +95,33 @@ def read_bibtex(text: str) -> Iterator[Entry | Broken]:
                 raise ValueError("this is outside any entry; check the `@` and the braces")
         except ValueError as fault:
             yield Broken(line=line, problem=str(fault))
-    by_key = {block.key.lower(): fields for block, fields in entries}
-    for block, fields in entries:
-        parent = by_key.get(joined(fields.get("crossref", ())).lower(), {})
+    parents = {_parent_key(fields) for *_, fields in entries}
+    by_key = {key.lower(): fields for key, *_, fields in entries if key.lower() in parents}
+    while entries:
+        key, entry_type, line, fields = entries.popleft()
+        parent = by_key.get(_parent_key(fields), {})
         inherited = {name: parent[name] for name in _INHERITED if name in parent}
         if venue := parent.get("booktitle") or parent.get("title"):
             inherited["booktitle"] = venue
-        line, whole = (block.start_line or 0) + 1, inherited | fields
+        whole = inherited | fields
         strings.count_copy(_size(inherited))
         require_short(_size(whole), line)
-        yield Entry(tidy(block.key) or None, _work(block.entry_type.lower(), whole), line)
+        yield Entry(tidy(key) or None, _work(entry_type.lower(), whole), line)
+
+
+def _blocks(text: str) -> Iterator[tuple[int, model.Block]]:
+    """Each with its line. Parsed in parts, since blocks take five times the room of their text."""
+    start, first_line = 0, 1
+    while start < len(text):
+        found = _BLOCK_START.search(text, start + _PART_CHARACTERS)
+        part = text[start : found.start() if found else None]
+        for block in parse_string(part, parse_stack=[]).blocks:
+            yield first_line + (block.start_line or 0), block
+        start, first_line = start + len(part), first_line + part.count("\n")
+
+
+def _parent_key(fields: dict[str, list[str]]) -> str:
+    return joined(fields.get("crossref", ())).lower()
 
 
 def _size(fields: dict[str, list[str]]) -> int:
@@ -132,10 +152,15 @@ def _fields(entry: model.Entry, strings: _Strings) -> dict[str, list[str]]:
             raise ValueError(f"{entry.key} has stray text before a field's name")
         try:
             if value := _value(field.value, strings).strip():
-                fields[tidy(field.key).lower()].append(value)
+                fields[_field_name(field.key)].append(value)
         except ValueError:
             raise ValueError(f"a comma is missing after the {field.key} of {entry.key}") from None
     return fields
+
+
+@lru_cache(maxsize=256)
+def _field_name(written: str) -> str:
+    return tidy(written).lower()
 
 
 def _value(raw: str, strings: _Strings) -> str:

@@ -221,7 +221,8 @@ SECTION = Section(
         ),
     ),
     modules=tuple(
-        f"ares_core.literature.{name}" for name in ("events", "tally", "library", "rounds")
+        f"ares_core.literature.{name}"
+        for name in ("events", "tally", "library", "blocks", "rounds")
     ),
     gates=(
         GateKind("scope", f"{_HANDLERS}.gates:scope_gate"),

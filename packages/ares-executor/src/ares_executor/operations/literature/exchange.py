@@ -30,6 +30,16 @@ def bibliography_at(path: Path) -> Bibliography:
 
 
 def import_library(session: Session, command: commands.ImportLibrary) -> views.ImportResult:
+    from ares_core.literature.blocks import Blocks
+    from ares_core.literature.library import Library
+
+    result = _import(session, command)
+    # With the records let go. Otherwise the next small command would pay for this large one.
+    session.state.fold(Library, Blocks)
+    return result
+
+
+def _import(session: Session, command: commands.ImportLibrary) -> views.ImportResult:
     from ares_core.literature.collecting import Collection
     from ares_core.literature.intake import FILE, Incoming
 
