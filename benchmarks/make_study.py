@@ -29,10 +29,10 @@ from ares_core.refusal import Refusal
 from ares_core.study.commands import InitStudy
 from ares_core.study.status import ShowStatus
 from ares_executor import Study, send
+from ares_executor.attempts.readiness import survey_site
 from ares_executor.folder.store import now
 from ares_executor.gates.design import design_gate
-from ares_executor.operations.executors import survey_site
-from ares_executor.sources import snapshots_of
+from ares_executor.sources.snapshots import snapshots_of
 
 SEEDS_PER_COMMIT = 100
 BATCH = 2000

@@ -84,7 +84,7 @@ class Session(Caller):
                 self._request = None
                 return ()
             if self.only_proposes(state):
-                from ares_executor.operations.drafts import hold_proposals
+                from ares_executor.drafts import hold_proposals
 
                 events = hold_proposals(state, decide)
             else:

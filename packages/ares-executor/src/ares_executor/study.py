@@ -159,7 +159,7 @@ def _handle(operation: Operation, session: Session, command: object) -> object:
     except Refusal as refusal:
         if refusal.code != "needs_person":
             raise
-        from ares_executor.operations.drafts import keep_draft
+        from ares_executor.drafts import keep_draft
 
         keep_draft(session, operation, command, refusal)
 

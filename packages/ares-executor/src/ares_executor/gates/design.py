@@ -12,7 +12,7 @@ def design_gate(session: Session, *, approving: bool = False) -> DesignGate:
     if not approving:
         return gate
     if gate.protocol and (gate.protocol.data or gate.protocol.known_bad):
-        from ares_executor.operations.readiness import examine
+        from ares_executor.attempts.readiness import examine
 
         return examine(session, gate, gate.protocol)[0]
     return DesignGate(gate.documents, gate.task, data=())

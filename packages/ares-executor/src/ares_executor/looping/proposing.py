@@ -19,7 +19,7 @@ from ares_executor.agents.port import Port
 from ares_executor.looping import checkouts
 from ares_executor.looping.checkouts import Fault, Sources
 from ares_executor.looping.repository import Content, Repository
-from ares_executor.sources import LFS_POINTER
+from ares_executor.sources.snapshots import LFS_POINTER
 
 _LONGEST_PAUSE_SECONDS = 3600
 _OUTCOMES: dict[str, Outcome] = {

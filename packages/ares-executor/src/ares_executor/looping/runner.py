@@ -36,14 +36,15 @@ from ares_core.wording import last_line, one_line
 from ares_executor import git
 from ares_executor.agents.contract import Question, Reply
 from ares_executor.agents.port import Port, answered, bounds_of, task_text
+from ares_executor.attempts.queueing import queue
+from ares_executor.attempts.records import record_of
 from ares_executor.gates.loop import loop_gate
 from ares_executor.looping import proposing
 from ares_executor.looping.checkouts import Source, Sources
 from ares_executor.looping.repository import Repository
-from ares_executor.operations.attempts import record_of
-from ares_executor.operations.running import queue
 from ares_executor.session import Session
-from ares_executor.sources import snapshots_of, studies_among
+from ares_executor.sources.snapshots import snapshots_of
+from ares_executor.sources.studies import studies_among
 from ares_executor.supervisor.waiting import supervise_until
 from ares_executor.threads import in_thread
 

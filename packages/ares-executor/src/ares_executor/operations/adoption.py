@@ -23,7 +23,7 @@ from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.store import files_of, now
 from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
-from ares_executor.sources import snapshots_of
+from ares_executor.sources.snapshots import snapshots_of
 
 ORIGINALS = f"{PRIVATE}/adopted"
 _RECORDS = (

@@ -11,9 +11,9 @@ from ares_core.attempts.state import Attempts
 from ares_core.attempts.views import AttemptLogs, AttemptRecord, LogTail
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
+from ares_executor.attempts.records import record_of
 from ares_executor.machines import ExecutorError
 from ares_executor.onsite import evidence
-from ares_executor.operations.attempts import record_of
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.session import Session

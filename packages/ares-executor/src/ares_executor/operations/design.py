@@ -45,7 +45,7 @@ def set_selection(session: Session, command: SetSelection) -> SelectionResult:
     if is_commit_id(commit.lower()) and command.repo is None:
         commit = commit.lower()
     else:
-        from ares_executor.sources import find_commits
+        from ares_executor.sources.commits import find_commits
 
         (found,) = find_commits(session, command.repo, [commit], place="baseline.commit")
         commit = found.id

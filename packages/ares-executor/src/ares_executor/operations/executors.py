@@ -1,4 +1,4 @@
-"""Choosing the executor."""
+"""Choosing the executor, and checking it."""
 
 import os
 from collections.abc import Iterable
@@ -6,14 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ares_core.attempts.queueing import Site
-from ares_core.design.commands import SetExecutor
-from ares_core.design.events import ExecutorSet
+from ares_core.attempts.receipts import STAGES
+from ares_core.attempts.trials import problems_of
+from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, Probe, SetExecutor
+from ares_core.design.events import DataSeal, ExecutorSet, Trial
 from ares_core.design.executor import DataPlace, Executor, Slurm
-from ares_core.design.protocol import Protocol
 from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
+from ares_core.records import Progress
 from ares_core.study.state import require_experiment
+from ares_executor.attempts.readiness import fingerprints, trials_of
+from ares_executor.gates.design import gate_on_disk
 from ares_executor.onsite import host
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
@@ -90,7 +93,33 @@ def _require_local_paths(executor: Executor, study: Path) -> None:
                 raise Invalid(place, f"{path} does not exist")
 
 
-def survey_site(session: Session, protocol: Protocol) -> Site:
-    """Refuse unless the executor is ready, so that no attempt is spent on finding that out."""
-    executor = session.state[Design].require_executor()
-    return with_runtime(session.root, executor, lambda there: there.survey(protocol)).site(executor)
+def check_executor(session: Session, command: CheckExecutor) -> ExecutorCheck:
+    require_experiment(session.state)
+    design = session.state[Design]
+    executor, protocol = design.require_executor(), design.protocol
+
+    async def look(runtime: Runtime) -> ExecutorCheck:
+        found = await runtime.survey(protocol)
+        data: tuple[DataSeal, ...] = ()
+        probes: tuple[Probe, ...] = ()
+        known_bad: tuple[Trial, ...] = ()
+        if protocol:
+            data = await fingerprints(session, runtime, protocol)
+            trials = trials_of(session, runtime, protocol, data)
+            session.report(Progress(message="Running a probe in each stage"))
+            probes = tuple([await trials.probe(stage, command.seconds) for stage in STAGES])
+            if protocol.known_bad and not any(probe.problems for probe in probes):
+                known_bad = await trials.known_bad(gate_on_disk(session, staging=True).task)
+        return ExecutorCheck(
+            executor=executor,
+            server_version=found.version,
+            user=found.user,
+            images=tuple(ImageCheck(image=image, available=True) for image in found.images),
+            pull="missing",
+            probes=probes,
+            data=data,
+            known_bad=known_bad,
+            problems=tuple(problems_of(design, probes, data, known_bad)),
+        )
+
+    return with_runtime(session.root, executor, look)

@@ -46,6 +46,6 @@ def full_commit(session: Session, repo: Path | None, revision: str) -> str:
     """A full id may be named before its repository is at hand, and is then taken on trust."""
     if repo is None and is_commit_id(revision.lower()):
         return revision.lower()
-    from ares_executor.sources import find_commits
+    from ares_executor.sources.commits import find_commits
 
     return find_commits(session, repo, [revision])[0].id

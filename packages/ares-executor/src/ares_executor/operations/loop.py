@@ -33,7 +33,7 @@ from ares_executor.looping.runner import (
     take_over,
 )
 from ares_executor.session import Session
-from ares_executor.sources import find_commits
+from ares_executor.sources.commits import find_commits
 
 _LOCK = f"{PRIVATE}/supervisor.loop.lock"
 _PATIENCE_SECONDS = 20

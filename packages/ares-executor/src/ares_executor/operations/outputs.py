@@ -17,9 +17,9 @@ from ares_core.design.executor import Executor
 from ares_core.records import Progress
 from ares_core.refusal import Refusal, listing
 from ares_core.study.state import require_experiment
+from ares_executor.attempts.records import record_of
 from ares_executor.onsite import evidence, stages
 from ares_executor.onsite.files import draft_of, holds
-from ares_executor.operations.attempts import record_of
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.session import Session

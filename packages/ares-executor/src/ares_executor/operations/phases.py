@@ -31,12 +31,14 @@ from ares_core.phases.commands import (
 )
 from ares_core.phases.lacking import Phase
 from ares_core.records import Event, Progress
+from ares_executor.attempts.queueing import queue
+from ares_executor.attempts.readiness import survey_site
+from ares_executor.attempts.records import batch_of
 from ares_executor.gates.design import design_gate
 from ares_executor.operations.conclusions import prepare
-from ares_executor.operations.executors import survey_site
-from ares_executor.operations.running import batch_of, queue
 from ares_executor.session import Session
-from ares_executor.sources import find_commits, snapshots_of
+from ares_executor.sources.commits import find_commits
+from ares_executor.sources.snapshots import snapshots_of
 from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import wait_for
 

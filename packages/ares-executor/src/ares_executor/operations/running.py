@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -13,22 +11,18 @@ from ares_core.attempts.commands import (
     RunAttempts,
     WaitForAttempts,
 )
-from ares_core.attempts.events import STATUSES, AttemptQueued, SnapshotStored
-from ares_core.attempts.listing import summary
 from ares_core.attempts.outcomes import decide_cancel
-from ares_core.attempts.queueing import Wanted, decide_queue, wanted_by
+from ares_core.attempts.queueing import wanted_by
 from ares_core.attempts.state import Attempts, has_work
-from ares_core.attempts.views import UNSUCCESSFUL, AttemptBatch, AttemptRecord
+from ares_core.attempts.views import AttemptBatch, AttemptRecord
 from ares_core.design.state import Design
-from ares_core.ledger.state import State
-from ares_core.records import Event
 from ares_core.refusal import listing
 from ares_core.study.state import require_experiment
-from ares_executor.gates.design import gate_on_disk
-from ares_executor.operations.attempts import record_of
-from ares_executor.operations.readiness import examine
+from ares_executor.attempts.queueing import queue
+from ares_executor.attempts.records import batch_of, record_of
 from ares_executor.session import Session
-from ares_executor.sources import keep_commits, snapshots_of, uncommitted
+from ares_executor.sources.commits import uncommitted
+from ares_executor.sources.snapshots import snapshots_of
 from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import supervise_until, wait_for
 
@@ -65,39 +59,6 @@ def wait(session: Session, command: WaitForAttempts) -> AttemptBatch:
     wait_for(session, ids, math.inf if command.seconds is None else command.seconds)
     batch = batch_of(session, ids, queued=0)
     return replace(batch, timed_out=bool(batch.totals["queued"] or batch.totals["running"]))
-
-
-def queue(
-    session: Session, wanted: Callable[[State], Sequence[Wanted]], parallel: int | None = None
-) -> tuple[list[str], int]:
-    """Queue what is wanted and missing. Returns every wanted id, and how many of them are new."""
-    on_disk = gate_on_disk(session, staging=True)
-    protocol = on_disk.protocol or session.state[Design].require_protocol()
-    gate, site = examine(session, on_disk, protocol)
-    ids: list[str] = []
-
-    def decide(state: State) -> list[Event]:
-        events, ids[:] = decide_queue(state, wanted(state), gate, site, parallel)
-        return events
-
-    events = session.commit(decide)
-    if not ids:  # A repeated command id skips the decision, and its attempts exist.
-        decide(session.state)
-    keep_commits([event for event in events if isinstance(event, SnapshotStored)])
-    return ids, sum(isinstance(event, AttemptQueued) for event in events)
-
-
-def batch_of(session: Session, ids: Sequence[str], queued: int) -> AttemptBatch:
-    attempts = session.state[Attempts]
-    rows = [row for id in ids if (row := attempts.get(id))]
-    counts = Counter(row.status for row in rows)
-    failures = {row.commit: row.id for row in reversed(rows) if row.status in UNSUCCESSFUL}
-    return AttemptBatch(
-        attempts=tuple(summary(attempts, row) for row in rows),
-        totals={status: counts[status] for status in STATUSES},
-        queued=queued,
-        failures=tuple(record_of(session, id) for id in failures.values()),
-    )
 
 
 def cancel(session: Session, command: CancelAttempt) -> AttemptRecord:

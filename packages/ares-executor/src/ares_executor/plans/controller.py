@@ -1,4 +1,4 @@
-"""`ares run`: do what the plan says is due, and record what came of it.
+"""Doing what the plan says is due, and recording what came of it.
 
 The controller keeps nothing that matters. A dispatch is committed before its effect, and the
 controller sends whatever is dispatched and not in hand, so starting a step and taking it up after a
@@ -7,7 +7,6 @@ process unless another has the office. That thread also watches the ledger, so t
 sleeps until something happens.
 """
 
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,40 +19,24 @@ from typing import NamedTuple
 from ares_core.canonical import compact
 from ares_core.ledger.state import State
 from ares_core.plan import scheduling
-from ares_core.plan.commands import RunPlan
-from ares_core.plan.controls import decide_pause, decide_start, in_flight
+from ares_core.plan.controls import decide_pause, in_flight
 from ares_core.plan.definition import PLAN, HubSpec
 from ares_core.plan.editing import HAND_EDITED, KEEP_OR_DROP, is_edited
 from ares_core.plan.nodes import Node
 from ares_core.plan.outcomes import Outcome
-from ares_core.plan.showing import plan_view
 from ares_core.plan.state import Plan
-from ares_core.plan.views import PlanView
 from ares_core.records import AUTO, Event
 from ares_executor.folder.store import Decide, now
 from ares_executor.plans.hub import observe_hub
 from ares_executor.plans.narration import Narrator
-from ares_executor.plans.office import taking_control
 from ares_executor.plans.sending import attempts_outcome, prepare_step
 from ares_executor.session import Session
 from ares_executor.study import Study
 from ares_executor.supervisor.waiting import supervise_until
+from ares_executor.threads import in_thread
 
 FIRST_HUB_PAUSE_SECONDS = 1.0
 _LONGEST_HUB_PAUSE_SECONDS = 30.0
-
-
-def run(session: Session, command: RunPlan) -> PlanView:
-    session.state[Plan].require()
-    controller = Controller(session, command.parallel)
-    with taking_control(session.root), _stopping_on_signals(controller.stop):
-        session.commit(
-            lambda state: decide_start(
-                state, session.read_text(PLAN), session.actor, resume=command.resume
-            )
-        )
-        controller.work()
-    return plan_view(session.state, session.read_text(PLAN), controller="none")
 
 
 class _Returned(NamedTuple):
@@ -169,7 +152,7 @@ class Controller:
             self._inbox.put(_Returned(id, dispatch_id, outcome))
 
         self._calling.add(id)
-        threading.Thread(target=call, daemon=True).start()
+        in_thread(call)
 
     def _wait(self) -> None:
         with suppress(Empty):
@@ -235,32 +218,9 @@ class Controller:
             except BaseException as error:  # noqa: BLE001 - the controller raises it
                 self._inbox.put(error)
 
-        thread = threading.Thread(target=supervise, daemon=True)
-        thread.start()
+        supervising = in_thread(supervise)
         try:
             yield
         finally:
             is_finished.set()
-            thread.join()
-
-
-@contextmanager
-def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """The first SIGINT or SIGTERM asks for a stop. A second one has its usual effect."""
-    is_main = threading.current_thread() is threading.main_thread()
-    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def on_signal(*_: object) -> None:
-        restore()
-        stop()
-
-    for number in usual:
-        signal.signal(number, on_signal)
-    try:
-        yield
-    finally:
-        restore()
+            supervising.result()

@@ -17,8 +17,7 @@ from ares_core.plan.outcomes import Outcome
 from ares_core.plan.references import references_in, resolved
 from ares_core.plan.state import Plan
 from ares_core.refusal import Refusal
-from ares_executor.operations.attempts import record_of
-from ares_executor.operations.running import batch_of
+from ares_executor.attempts.records import batch_of, record_of
 from ares_executor.plans.steps import command_of, step_operation
 from ares_executor.session import Session
 from ares_executor.study import Study

@@ -25,10 +25,10 @@ from ares_core.reproduction.state import Reproductions
 from ares_core.reproduction.views import Reproduction
 from ares_core.study.events import StudyCreated
 from ares_core.trees import TreeFile
+from ares_executor.attempts.readiness import survey_site
 from ares_executor.folder.files import PRIVATE, RERUNS, write_whole
 from ares_executor.folder.ledger import HEAD
 from ares_executor.folder.store import Store, now
-from ares_executor.operations.executors import survey_site
 from ares_executor.session import Session
 from ares_executor.study import Study
 from ares_executor.supervisor.office import ensure_supervisor

@@ -45,7 +45,7 @@ SECTION = Section(
             "executor check",
             "Pull missing images, run a probe in each stage, and report what it saw.",
             "ares_core.design.commands:CheckExecutor",
-            "ares_executor.operations.readiness:check_executor",
+            "ares_executor.operations.executors:check_executor",
             example="study",
             writes=True,
             reaches_out=True,

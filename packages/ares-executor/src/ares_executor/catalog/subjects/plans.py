@@ -42,7 +42,7 @@ SECTION = Section(
             "run",
             "Carry out the plan until it is done or blocked. It may be stopped at any time.",
             f"{_COMMANDS}:RunPlan",
-            "ares_executor.plans.controller:run",
+            "ares_executor.operations.plan_running:run",
             example="study --resume --parallel 2",
             writes=True,
             reaches_out=True,

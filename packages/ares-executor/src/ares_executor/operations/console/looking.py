@@ -12,8 +12,8 @@ from ares_core.paper.state import EVIDENCE, Builds
 from ares_core.paper.views import Evidence
 from ares_core.refusal import Refusal, listing
 from ares_executor import catalog
+from ares_executor.attempts.records import record_of
 from ares_executor.gates.review import review_gate
-from ares_executor.operations.attempts import record_of
 from ares_executor.session import Session
 
 _OUTPUT_TAIL_BYTES = 65_536

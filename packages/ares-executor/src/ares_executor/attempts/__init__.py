@@ -1,0 +1,1 @@
+"""Queueing attempts and reading their records, for every handler that runs some."""

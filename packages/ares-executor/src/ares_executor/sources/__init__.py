@@ -1,0 +1,1 @@
+"""From the revisions that a user names to snapshots that the study holds."""
