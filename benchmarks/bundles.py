@@ -1,17 +1,19 @@
 """Time and peak memory of bundles, for a study with large snapshots and one with many attempts."""
 
 import os
-import subprocess
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from harness import ARES, HERE, print_header, print_row, time_once
 
+from ledger import study_of
+
 sys.path.append(str(HERE.parent / "tests"))
 from support.lab import Lab, answering
 
-LARGE_FILES, LARGE_FILE_MB, ATTEMPTS = 4, 256, 10_000
+LARGE_FILES, LARGE_FILE_MB, ATTEMPTS = 4, 256, 100_000
 
 
 def large_snapshot(folder):
@@ -25,9 +27,11 @@ def large_snapshot(folder):
 
 
 def many_attempts(folder):
-    command = [sys.executable, HERE / "make_study.py", folder / "study", str(ATTEMPTS)]
-    subprocess.run(command, check=True)
-    return folder / "study"
+    """With a closed investigation and a paper, which a bundle works out again."""
+    root = shutil.copytree(study_of(ATTEMPTS), folder / "study")
+    for words in ("investigate close", "paper draft", "paper build"):
+        time_once([ARES, *words.split(), root])
+    return root
 
 
 def main():
@@ -40,6 +44,7 @@ def main():
                 "bundle create": [study, "--out", bundle],
                 "bundle verify": [bundle],
                 "clone": [bundle, Path(name, "clone")],
+                "verify": [study],
             }
             for words, arguments in commands.items():
                 seconds, peak_mb = time_once([ARES, *words.split(), *arguments])

@@ -5,8 +5,9 @@ from scipy import stats
 from ares_core import replay
 from ares_core.ablation.decisions import ablation_of
 from ares_core.ablation.state import closed_ablation
+from ares_core.canonical import pretty, sha256
 from ares_core.investigation.closing import decide_close_investigation
-from ares_core.investigation.state import closed_investigation
+from ares_core.investigation.state import Investigations, closed_investigation, files
 from support.desk import BASE, EXECUTOR, A, B, C, D, Desk, refusal
 from support.lab import BUDGET
 
@@ -133,6 +134,33 @@ def test_closing_waits_for_every_attempt_and_is_recorded_once():
     desk.queue(B, 1)
 
     assert refusal(desk.close_investigation).code == "attempts_in_flight"
+
+
+def test_a_closing_that_was_prepared_stands_only_while_its_inputs_do():
+    desk = Desk()
+    desk.run(BASE, [10])
+    desk.run(A, [12])
+    prepared = decide_close_investigation(desk.state)
+    desk.run(B, [20], run="aside")
+    assert decide_close_investigation(desk.state, prepared) is prepared
+
+    attempt = desk.queue(B, 1)
+    assert refusal(decide_close_investigation, desk.state, prepared).code == "attempts_in_flight"
+    desk.end(attempt, 20)
+    assert [each.winner for each in decide_close_investigation(desk.state, prepared)] == [B]
+
+
+@pytest.mark.parametrize("commits", [[], [A], [A, B]])
+def test_the_file_of_a_closed_investigation_is_its_whole_result(commits):
+    desk = Desk()
+    for commit in (BASE, *commits):
+        desk.run(commit, [10, 1e-7, "crash"])
+    result = desk.close_investigation()
+    (file,) = files(desk.state.entry_at(desk.state[Investigations].latest.offset))
+
+    assert result == desk.standings()
+    assert file.render(desk.state) == pretty(result)
+    assert file.sha256 == sha256(pretty(result))
 
 
 @pytest.mark.parametrize(

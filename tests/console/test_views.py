@@ -5,15 +5,19 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import asdict, replace
 
 from ares_cli.main import ares
 from ares_cli.web.charts import Scale, progress
 from ares_cli.web.manuscript import safe_body
+from ares_core import replay
 from ares_core.console import commands
 from ares_core.console.candidates import side_by_side, standings_of
+from ares_core.console.history import moment_of
 from ares_core.console.searching import search_attempts
 from ares_core.final.commands import CloseFinal
 from ares_core.ideas.commands import AddIdea, NewIdea
+from ares_executor import catalog
 from support.desk import BASE, A, B, C, Desk, refusal
 from support.lab import answering
 
@@ -119,9 +123,16 @@ def test_the_past_knows_nothing_of_later_events(original):
     assert refusal(original.send, commands.ShowMoment(event=len(types) + 1)).code == "invalid_input"
 
 
-def test_the_study_can_be_shown_as_of_every_event(original):
+def test_the_study_as_of_every_event_is_what_a_replay_gives(original):
+    ledger = (original.root / "ledger.jsonl").read_bytes()
     for line, event in enumerate(original.events(), start=1):
-        assert original.send(commands.ShowMoment(event=line)).event.type == event["type"]
+        shown = original.send(commands.ShowMoment(event=line))
+        replayed = moment_of(replay(ledger, until=line).state, catalog.event_kinds())
+
+        assert (shown.event.type, shown.hash) == (event["type"], event["hash"])
+        assert replace(shown, budget=None) == replace(replayed, budget=None)
+        if replayed.budget:
+            assert asdict(shown.budget) == pytest.approx(asdict(replayed.budget))
 
 
 @pytest.mark.parametrize(

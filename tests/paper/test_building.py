@@ -11,6 +11,7 @@ from pypdf import PdfReader
 
 from ares_core.canonical import sha256
 from ares_core.ledger.commands import VerifyStudy
+from ares_core.ledger.outline import Past
 from ares_core.paper import exhibits as exhibit_words
 from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds
 from ares_core.paper.exhibits import makers_of
@@ -156,8 +157,8 @@ def test_a_build_can_be_recomputed_from_the_ledger_and_its_stored_manuscript(fin
     finished.set_protocol(method="Changed since")
 
     with finished.study.session() as session:
-        state, read = session.state, session.blobs.read
-        recorded = state[Builds].latest
+        recorded, read = session.state[Builds].latest, session.blobs.read
+        state = Past(session.state, recorded.ledger)
         forged = replace(recorded, files=recorded.files | {"manuscript.md": sha256("99%")})
 
         assert recompute(state, recorded, read) == []

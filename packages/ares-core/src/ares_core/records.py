@@ -88,6 +88,8 @@ class StudyFile(NamedTuple):
     """Its content, or None once a later event has withdrawn the file."""
     editable: bool = False
     """Whether it is an input document, in which a hand edit is a proposal and not a fault."""
+    sha256: str | None = None
+    """Of its content, if the event gives it. A command may then stage it before the commit."""
 
 
 def timestamp(moment: datetime) -> str:

@@ -132,7 +132,7 @@ def replay(
     if until is not None:
         # A line that was looked up in a data frame is no plain int.
         line = index(until) if isinstance(until, SupportsIndex) else history.line_at(state, until)
-        state = history.after_event(state, line, "until")
+        state = State(source, history.position_after(state, line, "until"))
     state.fold(Identity, Gates, Design, Snapshots, Attempts)
     study_info(state)
     return Replay(state)

@@ -4,7 +4,7 @@ One is carried over only if it comes out as its old file says. Otherwise it stay
 A final that was started stays started either way, so adoption never gives a second shot.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -113,7 +113,7 @@ def _carry(
     old: Originals,
     kind: type[InvestigationClosed | AblationClosed | FinalClosed],
     path: str,
-    decide: Callable[[State], list[Event]],
+    decide: Callable[[State], Sequence[Event]],
     substance: Callable[[_Result], object],
 ) -> bool:
     index, receipt = old.latest(kind.tag)

@@ -9,7 +9,7 @@ from ares_core.console.commands import CompareCandidates
 from ares_core.console.views import SeedPair, Side, SideBySide, Standing, Standings
 from ares_core.design.state import Design
 from ares_core.ideas.state import Ideas
-from ares_core.investigation.closing import investigation_of
+from ares_core.investigation.closing import in_order_tried, investigation_of
 from ares_core.investigation.counting import Evidence, count, evidence_of, prevailing_basis
 from ares_core.investigation.pairing import by_seed, pair_up
 from ares_core.investigation.rules import terms_of
@@ -24,13 +24,8 @@ _SHORTEST_PREFIX = 4
 
 def standings_of(state: State) -> Standings:
     found = investigation_of(state)
-    rows = state[Attempts].run(found.run).rows
-
-    def first_queued(candidate: Candidate) -> int:
-        return min(rows[ids[0]].order for ids in candidate.attempts.values() if ids)
-
     best, standings = 0.0, []
-    for each in sorted(found.candidates, key=first_queued):
+    for each in in_order_tried(state, found):
         best = max(best, each.delta or 0) if each.eligible else best
         standings.append(_standing(each, best))
     return Standings(

@@ -6,36 +6,34 @@ from datetime import datetime
 from ares_core.attempts.budget import usage
 from ares_core.attempts.state import Attempts
 from ares_core.console.candidates import standings_of
+from ares_core.console.rewinding import attempts_before
 from ares_core.console.views import Moment
 from ares_core.design.state import Design
-from ares_core.final.state import closed_final, fold_conclusions
+from ares_core.final.state import closed_final
 from ares_core.final.views import Headline
 from ares_core.gates.state import Gates
 from ares_core.ideas.state import Ideas
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.chain import Position
 from ares_core.ledger.commands import ShowLog
-from ares_core.ledger.entries import entry_at, whole_lines
+from ares_core.ledger.entries import entry_at
 from ares_core.ledger.log import read_log
-from ares_core.ledger.state import State
+from ares_core.ledger.outline import Past, stretches_backward
+from ares_core.ledger.state import Projection, Snapshot, State
 from ares_core.records import Event
 from ares_core.study.state import study_info
 
 
-def after_event(state: State, line: int, place: str = "event") -> State:
+def position_after(state: State, line: int, place: str = "event") -> Position:
     """`place` is what the caller's user calls the line."""
     last = state.position.lines
     if not 1 <= line <= last:
         raise Invalid(place, f"must be from 1 to {last}, not {line}", "`ares log` numbers them.")
-    offset, passed = 0, 0
-    for lines in whole_lines(state.source, 0, state.position.offset):
-        lines = lines[: line - passed]
-        offset, passed = offset + sum(map(len, lines)) + len(lines), passed + len(lines)
-        if passed == line:
-            break
-    own = lines[-1]
+    stretch, end, last_line = [each for each in stretches_backward(state) if each[2] >= line][-1]
+    lines = state.source.read(stretch.start, end).split(b"\n")[: line - last_line - 1]
+    offset, own = stretch.start + sum(map(len, lines)) + len(lines), lines[-1]
     link = entry_at(state.source, offset - len(own) - 1).hash if len(own) > 1 else ""
-    return State(state.source, Position(offset, line, link))
+    return Position(offset, line, link)
 
 
 def line_at(state: State, time: str | datetime) -> int:
@@ -49,8 +47,15 @@ def headline_of(result: Headline) -> Headline:
     return Headline(**{name: getattr(result, name) for name in Headline.__struct_fields__})
 
 
+def moment_after(state: State, line: int, kinds: Mapping[str, type[Event]]) -> Moment:
+    position = position_after(state, line)
+    known: dict[type[Projection], Snapshot] = {
+        Attempts: (attempts_before(state, position.offset), position)
+    }
+    return moment_of(Past(state, position, known.get), kinds)
+
+
 def moment_of(state: State, kinds: Mapping[str, type[Event]]) -> Moment:
-    fold_conclusions(state, Ideas)
     design, attempts, final = state[Design], state[Attempts], closed_final(state)
     return Moment(
         event=read_log(state, ShowLog(limit=1), kinds).events[0],

@@ -15,15 +15,15 @@ from ares_core.console.views import Trace
 from ares_core.final.events import FinalClosed
 from ares_core.final.views import FinalResult
 from ares_core.inputs.fields import Invalid
-from ares_core.investigation.events import InvestigationClosed
+from ares_core.investigation.events import ClosedInFull
 from ares_core.investigation.views import Candidate, Investigation, Pair, ReferencePair
 from ares_core.ledger.state import State
 from ares_core.paper.views import Evidence, Source, Value
 from ares_core.refusal import listing
 
 Closed = Investigation | AblationResult | FinalResult
-_KINDS: dict[str, type[InvestigationClosed | AblationClosed | FinalClosed]] = {
-    InvestigationClosed.tag: InvestigationClosed,
+_KINDS: dict[str, type[ClosedInFull | AblationClosed | FinalClosed]] = {
+    ClosedInFull.tag: ClosedInFull,
     AblationClosed.tag: AblationClosed,
     FinalClosed.tag: FinalClosed,
 }

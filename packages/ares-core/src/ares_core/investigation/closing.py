@@ -1,17 +1,24 @@
 """The investigation as it stands, and recording it."""
 
+from collections.abc import Callable, Sequence
+
 from ares_core.attempts.state import Attempts
-from ares_core.canonical import pretty, sha256
+from ares_core.canonical import sha256
 from ares_core.ideas.state import Ideas
 from ares_core.investigation.closed import require_settled
 from ares_core.investigation.counting import count, evidence_of, prevailing_basis
 from ares_core.investigation.events import InvestigationClosed
+from ares_core.investigation.parts import result_file
 from ares_core.investigation.ranking import rank
 from ares_core.investigation.rules import terms_of
-from ares_core.investigation.state import Investigations, closed_investigation, inputs_sha256
-from ares_core.investigation.views import Investigation
+from ares_core.investigation.state import (
+    Investigations,
+    closed_investigation,
+    inputs_sha256,
+    is_current,
+)
+from ares_core.investigation.views import Candidate, Investigation
 from ares_core.ledger.state import State
-from ares_core.records import Event
 
 
 def investigation_of(state: State) -> Investigation:
@@ -27,16 +34,32 @@ def investigation_of(state: State) -> Investigation:
     )
 
 
-def decide_close_investigation(state: State) -> list[Event]:
+def in_order_tried(state: State, result: Investigation) -> list[Candidate]:
+    """The candidates, by their first attempts."""
+    firsts = (ids[0] for each in result.candidates for ids in each.attempts.values() if ids)
+    orders: dict[str, int] = {}
+    for row in state[Attempts].run(result.run).rows.peek(firsts):
+        orders[row.commit] = min(row.order, orders.get(row.commit, row.order))
+    return sorted(result.candidates, key=lambda each: orders[each.commit])
+
+
+def decide_close_investigation(
+    state: State,
+    prepared: Sequence[InvestigationClosed] = (),
+    hash_file: Callable[[bytes], str] = sha256,
+) -> Sequence[InvestigationClosed]:
+    """`prepared` is this decision on an earlier state. It stands if its inputs are unchanged."""
     require_settled(state, terms_of(state).rule.run)
     closed = closed_investigation(state)
     if closed and closed.current:
         return []
+    if prepared and is_current(state, prepared[0].result):
+        return prepared
     result = investigation_of(state)
     return [
         InvestigationClosed(
             run=result.run,
-            sha256=sha256(pretty(result)),
+            sha256=hash_file(result_file(result, result.candidates)),
             rule_sha256=result.rule_sha256,
             winner=result.winner.commit if result.winner else None,
             result=result,

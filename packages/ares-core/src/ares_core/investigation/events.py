@@ -1,4 +1,4 @@
-from ares_core.investigation.views import Drop, Investigation
+from ares_core.investigation.views import Drop, Investigation, Outcome
 from ares_core.records import Event
 
 
@@ -9,12 +9,17 @@ class InvestigationClosed(Event, frozen=True, kw_only=True):
     sha256: str
     rule_sha256: str
     winner: str | None
-    result: Investigation
+    result: Outcome
+    """Written whole. Only a reader that asks for `ClosedInFull` decodes the scores."""
 
     def describe(self) -> str:
         if winner := self.result.winner:
             return f"run {self.run}: {winner.label} ({winner.commit[:12]}) wins"
         return f"run {self.run}: no winner ({self.result.reason})"
+
+
+class ClosedInFull(InvestigationClosed, frozen=True, kw_only=True):
+    result: Investigation
 
 
 class RaceEvent(Event, frozen=True, kw_only=True):

@@ -2,17 +2,19 @@ from collections.abc import Iterable, Iterator
 
 from ares_core.attempts.conditions import Basis
 from ares_core.attempts.state import Attempts
-from ares_core.canonical import digest, pretty
+from ares_core.canonical import digest
 from ares_core.design.events import SelectionSet
 from ares_core.ideas.state import Ideas
 from ares_core.investigation.closed import Closed, Closure
 from ares_core.investigation.events import (
     CandidateDropped,
     CandidateReinstated,
+    ClosedInFull,
     InvestigationClosed,
 )
+from ares_core.investigation.parts import in_parts, result_file
 from ares_core.investigation.rules import Metric, Terms, terms_of
-from ares_core.investigation.views import Drop, Investigation, Winner
+from ares_core.investigation.views import Drop, Investigation, Outcome, Winner
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection, State
 from ares_core.records import Event, StudyFile
@@ -66,6 +68,10 @@ def inputs_sha256(state: State, terms: Terms, commits: Iterable[str]) -> str:
     )
 
 
+def is_current(state: State, result: Outcome) -> bool:
+    return result.inputs_sha256 == inputs_sha256(state, terms_of(state), _commits(result))
+
+
 def closed_investigation(state: State) -> Closed[Investigation] | None:
     finding = state[Investigations].latest
     if finding is None:
@@ -73,7 +79,7 @@ def closed_investigation(state: State) -> Closed[Investigation] | None:
     return Closed(
         finding,
         inputs_sha256(state, terms_of(state), finding.commits),
-        lambda: state.entry_at(finding.offset).event(InvestigationClosed).result,
+        lambda: state.entry_at(finding.offset).event(ClosedInFull).result,
     )
 
 
@@ -109,11 +115,15 @@ def require_winner(state: State) -> tuple[Finding, Winner]:
 
 def files(entry: Entry) -> Iterator[StudyFile]:
     event = entry.event(InvestigationClosed)
-    yield StudyFile(_path(event), lambda _: pretty(event.result))
+    yield StudyFile(_path(event), lambda _: result_file(*in_parts(entry)), sha256=event.sha256)
 
 
 def _path(event: InvestigationClosed) -> str:
     return f"runs/{event.run}/investigate.json"
+
+
+def _commits(result: Outcome) -> tuple[str, ...]:
+    return tuple(each.commit for each in (result.baseline, *result.candidates))
 
 
 def _finding(event: InvestigationClosed, entry: Entry) -> Finding:
@@ -126,7 +136,7 @@ def _finding(event: InvestigationClosed, entry: Entry) -> Finding:
         metric=result.metric,
         winner=result.winner,
         reason=result.reason,
-        commits=tuple(each.commit for each in (result.baseline, *result.candidates)),
+        commits=_commits(result),
         candidates_tried=result.candidates_tried,
         confidence=result.confidence,
         sandboxed=result.sandboxed,

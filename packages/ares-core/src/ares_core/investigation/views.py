@@ -64,8 +64,11 @@ class Drop(Record, frozen=True, kw_only=True):
     gap: float | None = None
 
 
-class Candidate(Record, frozen=True, kw_only=True):
+class Entrant(Record, frozen=True, kw_only=True):
     commit: str
+
+
+class Candidate(Entrant, frozen=True, kw_only=True):
     attempts: dict[Status, list[str]]
     per_seed: list[Sample]
     paired_seeds: list[int]
@@ -95,15 +98,17 @@ class Winner(Record, frozen=True, kw_only=True):
     """Always true: the gain was picked for being the largest, and so is optimistic."""
 
 
-class Investigation(Record, frozen=True, kw_only=True):
+class Outcome(Record, frozen=True, kw_only=True):
+    """An investigation without its scores, which are nearly all of its size."""
+
     v: int
     run: str
     rule_sha256: str
     protocol_hash: str
     inputs_sha256: str
     metric: Metric
-    baseline: Candidate
-    candidates: tuple[Candidate, ...]
+    baseline: Entrant
+    candidates: tuple[Entrant, ...]
     totals: Totals
     excluded: tuple[Exclusion, ...]
     winner: Winner | None
@@ -112,3 +117,8 @@ class Investigation(Record, frozen=True, kw_only=True):
     confidence: float
     """The coverage of every interval."""
     sandboxed: bool
+
+
+class Investigation(Outcome, frozen=True, kw_only=True):
+    baseline: Candidate
+    candidates: tuple[Candidate, ...]

@@ -123,17 +123,26 @@ def entry_at(source: Source, offset: int) -> Entry:
     return entry
 
 
-def entries_backward(source: Source, end: int, last_line: int) -> Iterator[tuple[int, Entry]]:
-    """Line numbers and entries, newest first."""
-    size = _BLOCK_BYTES // 16
-    while end > 0:
-        start = max(0, end - size)
-        lines = source.read(start, end).split(b"\n")[bool(start) : -1]
-        size *= 1 if lines else 4
-        for line in reversed(lines):
+def entries_backward(
+    source: Source, end: int, last_line: int, first: int = 0
+) -> Iterator[tuple[int, Entry]]:
+    """Line numbers and entries, newest first, back to the offset `first`."""
+    while end > first:
+        start = max(first, end - _BLOCK_BYTES // 16)
+        lines = source.read(start, end).split(b"\n")[start > first : -1]
+        for line in reversed(lines or [source.read(_line_start(source, start), end - 1)]):
             end -= len(line) + 1
             if len(line) > 1:
                 entry = _decode_entry(line)
                 entry.offset = end
                 yield last_line, entry
             last_line -= 1
+
+
+def _line_start(source: Source, end: int) -> int:
+    while end > 0:
+        start = max(0, end - _BLOCK_BYTES // 16)
+        if (found := source.read(start, end).rfind(b"\n")) >= 0:
+            return start + found + 1
+        end = start
+    return 0

@@ -4,7 +4,7 @@ State is a set of projections. Each is folded only when someone asks for it, fro
 there is one, so a command pays for what it reads and not for the length of the study.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 import msgspec
@@ -80,7 +80,8 @@ class State:
             for kind in projection.reads:
                 readers.setdefault(kind.tag, []).append((kind, projection.evolve, position.offset))
         watchers = [(each.evolve, at.offset) for each, at in snapshots if each.reads_envelopes]
-        for entry in self.entries(min((at.offset for _, at in snapshots), default=0)):
+        first = min((at.offset for _, at in snapshots), default=0)
+        for entry in self.entries(first) if watchers else self.entries_of(readers, first):
             for kind, evolve, start in readers.get(entry.type, ()):
                 if entry.offset >= start and entry.v == VERSION:
                     evolve(entry.event(kind), entry)
@@ -100,6 +101,9 @@ class State:
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
         return entries(self.source, start, self.position.offset)
+
+    def entries_of(self, kinds: Collection[str], start: int = 0) -> Iterator[Entry]:
+        return (entry for entry in self.entries(start) if entry.type in kinds)
 
     def entry_at(self, offset: int) -> Entry:
         """The entry at an offset that a projection kept in place of a large event."""

@@ -1,7 +1,8 @@
 """A mapping for projections that grow with the study."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping
 from functools import cache
+from itertools import groupby
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -47,6 +48,22 @@ class Table(MutableMapping[str, V]):
     def starting_with(self, prefix: str) -> list[V]:
         """The rows whose keys start with `prefix`, which has two characters or more."""
         return [row for key, row in self._group(prefix[:2]).items() if key.startswith(prefix)]
+
+    def peek(self, keys: Iterable[str]) -> Iterator[V]:
+        """These rows, in the order of their keys, leaving encoded the groups that were."""
+        for prefix, wanted in groupby(sorted(keys), key=lambda key: key[:2]):
+            group = self._groups[prefix]
+            rows = (
+                _group_decoder(self._row_type).decode(group) if isinstance(group, bytes) else group
+            )
+            yield from (rows[key] for key in wanted)
+
+    def pack(self) -> None:
+        """Encode every row again, which takes a quarter of the memory. Rows in use are let go."""
+        for prefix, group in self._groups.items():
+            if isinstance(group, dict) and group:
+                self._row_type = type(next(iter(group.values())))
+                self._groups[prefix] = msgspec.msgpack.encode(group)
 
     def _group(self, prefix: str) -> dict[str, V]:
         group = self._groups.get(prefix)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from ares_core.attempts.state import Attempts
 from ares_core.investigation.closed import Closed
+from ares_core.investigation.closing import in_order_tried
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Candidate
 from ares_core.literature.summary import flow
@@ -187,11 +187,7 @@ def _paired_seeds(phases: Phases, kind: str) -> Exhibit:
 
 def _search_progress(phases: Phases) -> Exhibit:
     result = phases.investigation.result
-    rows = phases.state[Attempts].run(result.run).rows
-    tried = sorted(
-        result.candidates,
-        key=lambda each: min(rows[id].order for ids in each.attempts.values() for id in ids),
-    )
+    tried = in_order_tried(phases.state, result)
     data = Search(
         axis=_gain_axis(result.metric),
         gains=tuple(each.delta for each in tried),

@@ -13,7 +13,6 @@ import msgspec
 from msgspec.structs import asdict
 
 from ares_core.canonical import sha256
-from ares_core.ledger.chain import passes_through
 from ares_core.ledger.state import State
 from ares_core.paper.building import text_outputs
 from ares_core.paper.check import Paper
@@ -36,11 +35,9 @@ _TELLING_PARTS = {
 
 
 def recompute(state: State, build: PaperBuilt, read_blob: Callable[[str], bytes]) -> list[str]:
-    """Each way in which a build is not what its stored manuscript and its ledger give."""
-    if not passes_through(state.source, state.position, build.ledger):
-        return ["The paper was built from another ledger."]
+    """Each way in which a build is not what its stored manuscript and `state` give."""
     inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
-    paper = Paper.of(State(state.source, build.ledger), build.manuscript, inputs.get)
+    paper = Paper.of(state, build.manuscript, inputs.get)
     differences = [f"{finding}: {finding.message}" for finding in paper.findings]
     if build.files.get(EVIDENCE) != build.evidence_sha256:
         differences.append("The paper's evidence is not what the ledger gives.")

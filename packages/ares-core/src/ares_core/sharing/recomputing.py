@@ -1,11 +1,12 @@
 """From the attempts' scores to the closed results, and from those to the paper's text."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from ares_core.ablation.decisions import ablation_of
 from ares_core.ablation.events import AblationClosed
@@ -17,11 +18,14 @@ from ares_core.final.state import Finals, changes_since
 from ares_core.final.verdict import judge
 from ares_core.investigation.closing import investigation_of
 from ares_core.investigation.counting import evidence_of
-from ares_core.investigation.events import InvestigationClosed
+from ares_core.investigation.parts import in_parts
 from ares_core.investigation.state import Investigations
-from ares_core.ledger.chain import Position
+from ares_core.ledger.chain import Position, passes_through
+from ares_core.ledger.entries import Entry, entries_backward
+from ares_core.ledger.outline import Past
 from ares_core.ledger.state import State
 from ares_core.paper.check import Paper
+from ares_core.paper.events import PaperBuilt
 from ares_core.paper.recomputing import fields_of, recompute, same_evidence, same_numbers
 from ares_core.paper.state import Builds
 
@@ -41,22 +45,26 @@ class _Counted(msgspec.Struct):
     exhibits: list[msgspec.Raw] = []
 
 
-def recompute_paper(state: State, read_blob: Callable[[str], bytes]) -> Recomputed:
-    """Of the latest build. Without one, only the closed results are worked out again."""
-    build = state[Builds].latest
+def recompute_paper(state: Past, read_blob: Callable[[str], bytes]) -> Recomputed:
+    """Of the latest build. Without one, only the closed results are worked out again.
+
+    `state` is taken back, and then forward through each closing and the build to where it was, so
+    that the attempts are folded once and held once.
+    """
+    end, build = state.position, state[Builds].latest
+    if build and not passes_through(state.source, end, build.ledger):
+        return Recomputed(["The paper was built from another ledger."])
+    differences = _result_differences(state, build.ledger if build else end)
     if build is None:
-        return Recomputed(list(_result_differences(state)), notes=("No paper has been built.",))
-    if differences := recompute(state, build, read_blob):
-        return Recomputed(differences)
-    # Each past state holds every attempt, so it must go before the next is folded. A paper's facts
-    # refer to each other, and would keep theirs alive.
+        return Recomputed(differences, notes=("No paper has been built.",))
+    in_paper = recompute(state, build, read_blob)
+    gc.collect()  # A paper's facts refer to each other, and keep the closed results alive.
+    state.move_to(end)
+    if in_paper:
+        return Recomputed(in_paper)
+    is_behind = _is_behind(state, build, read_blob)
     gc.collect()
-    differences = list(_result_differences(State(state.source, build.ledger)))
-    stored = read_blob(build.evidence_sha256)
-    evidence = msgspec.json.decode(stored, type=_Counted)
-    inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
-    today = Paper.of(state, build.manuscript, inputs.get)
-    is_behind = bool(today.findings) or not same_evidence(stored, today.evidence_file)
+    evidence = msgspec.json.decode(read_blob(build.evidence_sha256), type=_Counted)
     return Recomputed(
         differences,
         build.evidence_sha256,
@@ -67,28 +75,53 @@ def recompute_paper(state: State, read_blob: Callable[[str], bytes]) -> Recomput
     )
 
 
-def _result_differences(state: State) -> Iterator[str]:
+def _is_behind(state: State, build: PaperBuilt, read_blob: Callable[[str], bytes]) -> bool:
+    inputs = {path: read_blob(digest) for path, digest in build.inputs.items()}
+    today, stored = Paper.of(state, build.manuscript, inputs.get), read_blob(build.evidence_sha256)
+    return bool(today.findings) or not same_evidence(stored, today.evidence_file)
+
+
+def _result_differences(state: State, position: Position) -> list[str]:
+    """Of the results that stood at `position`, where `state` is left."""
+    state.move_to(position)
     phases = (
-        (state[Investigations].latest, InvestigationClosed, investigation_of),
-        (state[Ablations].latest, AblationClosed, ablation_of),
-        (state[Finals].latest, FinalClosed, _verdict_of),
+        (state[Investigations].latest, _investigation_agrees),
+        (state[Ablations].latest, _ablation_agrees),
+        (state[Finals].latest, _verdict_agrees),
     )
-    for closure, kind, work_out in phases:
-        if closure:
-            fresh = work_out(State(state.source, Position(closure.offset, 0, "")))
-            stored = asdict(state.entry_at(closure.offset).event(kind))["result"]
-            if not _agrees(fields_of(stored), fields_of(fresh)):
-                yield f"{closure.path} is not what its attempts' scores give."
-            del fresh, stored
+    closed = {closure.offset: (closure.path, agrees) for closure, agrees in phases if closure}
+    differences = []
+    for offset, (path, agrees) in sorted(closed.items()):
+        before = (entry.hash for _, entry in entries_backward(state.source, offset, 0))
+        state.move_to(Position(offset, 0, next(before, "")))
+        if not agrees(state, state.entry_at(offset)):
+            differences.append(f"{path} is not what its attempts' scores give.")
+        for run in state[Attempts].runs.values():
+            run.rows.pack()  # That makes room for the paper, which reads whole results.
+    state.move_to(position)
+    return differences
 
 
-def _verdict_of(state: State) -> object:
+def _investigation_agrees(state: State, entry: Entry) -> bool:
+    fresh, (stored, candidates) = investigation_of(state), in_parts(entry)
+    return _agrees(stored, replace(fresh, candidates=())) and all(
+        starmap(same_numbers, zip_longest(candidates, fresh.candidates, fillvalue=0))
+    )
+
+
+def _ablation_agrees(state: State, entry: Entry) -> bool:
+    return _agrees(entry.event(AblationClosed).result, ablation_of(state))
+
+
+def _verdict_agrees(state: State, entry: Entry) -> bool:
     stakes = state[Finals].stakes
     rows = evidence_of(state[Attempts], FINAL).rows
-    return judge(stakes, rows, changes_since(state, stakes)) if stakes else {}
+    fresh: object = judge(stakes, rows, changes_since(state, stakes)) if stakes else {}
+    return _agrees(entry.event(FinalClosed).result, fresh)
 
 
-def _agrees(stored: dict[str, Any], fresh: dict[str, Any]) -> bool:
+def _agrees(stored_result: object, fresh_result: object) -> bool:
+    stored, fresh = fields_of(stored_result), fields_of(fresh_result)
     # An adopted final was judged without a test, and is labelled so.
     is_untested = not stored.get("tested") and fresh.get("reason") == "not-significant"
     return (

@@ -9,6 +9,7 @@ import msgspec
 from ares_core.attempts.state import Attempts, has_work
 from ares_core.canonical import sha256
 from ares_core.inputs.rules import NAME
+from ares_core.ledger.outline import Past
 from ares_core.ledger.state import State
 from ares_core.ledger.views import Signatures
 from ares_core.paper.state import FOLDER, Builds
@@ -55,7 +56,8 @@ def _check(
     head, end = ledger.checked_end()
     if not head == end == manifest.head or end.offset != ledger.path.stat().st_size:
         raise refused("Its ledger does not end where it says")
-    state, blobs = State(ledger, end), Blobs(root)
+    ledger.save_stamp()  # A clone then need not check the chain again.
+    state, blobs = Past(State(ledger, end), end), Blobs(root)
     signatures = _signatures(root, state, keys) if keys else None
     holdings = Holdings(state, blobs)
     _require_inputs_in_paper(state)

@@ -17,7 +17,7 @@ from ares_core.results.state import path_of
 from ares_executor import catalog
 from ares_executor.bundles.archive import BLOBS
 from ares_executor.folder.blobs import Blobs
-from ares_executor.folder.store import files_of
+from ares_executor.folder.store import main_files
 
 MANIFEST = "bundle.json"
 SIGNATURE = "bundle.sig.json"
@@ -39,8 +39,8 @@ class Holdings:
             for tag, kind in catalog.event_kinds().items()
             if (kind.blobs, kind.trees) != (Event.blobs, Event.trees)
         }
-        for entry in state.entries():
-            if entry.v == VERSION and entry.type in kinds:
+        for entry in state.entries_of(kinds):
+            if entry.v == VERSION:
                 event = entry.event(kinds[entry.type])
                 if is_replaced_stand_in(state, event):
                     continue
@@ -69,8 +69,7 @@ def _named(event: Event, blobs: Blobs) -> Iterator[tuple[str, str]]:
 
 def readable_files(state: State, held: Collection[str]) -> dict[str, bytes | Blob]:
     """The study as people see it. Attempt records are many, and a clone writes them again."""
-    entries = (entry for entry in state.entries() if not entry.type.startswith("attempt."))
-    files = {file.path: file.render(state) for file in files_of(entries)}
+    files = {file.path: file.render(state) for file in main_files(state)}
     files |= {f"task/{file.path}": Blob(file.sha256) for file in state[Design].task}
     if build := state[Builds].latest:
         files = {path: Blob(digest) for path, digest in build.inputs.items()} | files

@@ -1,13 +1,17 @@
 """Writing a bundle. It changes nothing in the study, so the same study gives the same bytes."""
 
 import hashlib
+import tempfile
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
 from ares_core.attempts.state import Attempts, Snapshots, has_work
 from ares_core.canonical import compact, pretty, sha256
 from ares_core.design.gate import evaluator_files
 from ares_core.design.state import Design
 from ares_core.ledger.absences import Absences
+from ares_core.ledger.outline import Past
 from ares_core.ledger.state import State
 from ares_core.paper.state import Builds
 from ares_core.records import Blob
@@ -35,22 +39,31 @@ from ares_executor.session import Session
 
 
 def create(session: Session, command: CreateBundle) -> BundleCreated:
-    state, head = session.state, session.state.position
+    with tempfile.TemporaryDirectory(prefix="ares-bundle-") as scratch:
+        return _create(session, command, Path(scratch))
+
+
+def _create(session: Session, command: CreateBundle, scratch: Path) -> BundleCreated:
+    head = session.state.position
     _require_publishable(session, command)
+    state = Past(session.state, head)
     holdings = Holdings(state, session.blobs)
-    left_out = sorted(
-        {*_withheld(session, holdings, command), *_never_held(session, holdings)},
-        key=lambda each: (each.reason, each.path, each.sha256),
-    )
-    held = holdings.shared - {each.sha256 for each in left_out if each.reason != "held-out data"}
-    _require_paper(session, held)
+    withheld = set(_withheld(session, state, holdings, command))
+    held = holdings.shared - {each.sha256 for each in withheld}
+    _require_paper(state, held)
+    readable = list(_readable(session, state, held, scratch))
     paper = recompute_paper(state, session.blobs.read)
     if paper.differences:
         message = f"A reader could not confirm this study. {paper.differences[0]}"
         raise Refusal("paper_differs", message, "Run `ares verify`, then `ares paper build`.")
 
-    files = readable_files(state, held) | {HEAD: compact(head) + b"\n"}
-    files[CRATE] = crate = crate_metadata(state, [LEDGER, *files, MANIFEST], command.license)
+    left_out = sorted(
+        {*withheld, *_never_held(state, holdings)},
+        key=lambda each: (each.reason, each.path, each.sha256),
+    )
+    files = {HEAD: compact(head) + b"\n"}
+    names = [LEDGER, *(name for name, _, _ in readable), HEAD, MANIFEST]
+    files[CRATE] = crate = crate_metadata(state, names, command.license)
     files[MANIFEST] = manifest = pretty(
         Manifest(
             v=1,
@@ -65,16 +78,20 @@ def create(session: Session, command: CreateBundle) -> BundleCreated:
     if key:
         signature = key.sign(bundle_statement(sha256(manifest)))
         files[SIGNATURE] = pretty(BundleSignature(key_id=key.public.id, signature=signature))
-    files |= {blob_name(digest): Blob(digest) for digest in sorted(held)}
+    members = chain(
+        [(LEDGER, head.offset, _ledger(session)), *readable],
+        ((name, len(content), [content]) for name, content in files.items()),
+        (_stored(session, blob_name(digest), digest) for digest in sorted(held)),
+    )
 
     path = command.out.expanduser().resolve()
     with output_file(path, overwrite=command.overwrite) as file:
-        write_archive(file, _members(session, files))
+        write_archive(file, members)
     return BundleCreated(
         path=str(path),
         sha256=sha256_of(chunks_of(path)),
         bytes=path.stat().st_size,
-        files=len(files) + 1,
+        files=1 + len(readable) + len(files) + len(held),
         head=head,
         evidence_sha256=paper.evidence_sha256,
         key_id=key.public.id if key else None,
@@ -84,7 +101,8 @@ def create(session: Session, command: CreateBundle) -> BundleCreated:
 
 
 def _require_publishable(session: Session, command: CreateBundle) -> None:
-    if has_work(session.state):
+    # A state of its own, so that the cached attempts are not held beside the replayed ones.
+    if has_work(State(session.state.source, session.state.position, session.store.caches.load)):
         raise Refusal(
             "attempts_in_flight",
             "A study cannot be bundled while attempts are queued or running.",
@@ -98,9 +116,11 @@ def _require_publishable(session: Session, command: CreateBundle) -> None:
         )
 
 
-def _withheld(session: Session, holdings: Holdings, command: CreateBundle) -> Iterator[LeftOut]:
+def _withheld(
+    session: Session, state: State, holdings: Holdings, command: CreateBundle
+) -> Iterator[LeftOut]:
     """Content is left out under all of its names, if any of them calls for it."""
-    absent, unused = session.state[Absences].reasons, set(command.exclude)
+    absent, unused = state[Absences].reasons, set(command.exclude)
     for digest, paths in holdings.names.items():
         blob = session.blobs.path(digest)
         globs = {glob for glob in command.exclude for path in paths if matches(path, [glob])}
@@ -123,10 +143,10 @@ def _withheld(session: Session, holdings: Holdings, command: CreateBundle) -> It
         )
 
 
-def _never_held(session: Session, holdings: Holdings) -> Iterator[LeftOut]:
+def _never_held(state: State, holdings: Holdings) -> Iterator[LeftOut]:
     for digest, tag in holdings.private.items():
         yield LeftOut(path=f"text kept by {tag}", reason="private", sha256=digest)
-    for conditions in session.state[Attempts].conditions.values():
+    for conditions in state[Attempts].conditions.values():
         for data in conditions.data:
             yield LeftOut(path=f"data set {data.name}", reason="held-out data", sha256=data.sha256)
 
@@ -145,8 +165,8 @@ def _disclosures(state: State, held: set[str]) -> Iterator[str]:
         yield f"Its ledger names places on your machines, such as {listing(sorted(places))}."
 
 
-def _require_paper(session: Session, held: set[str]) -> None:
-    build = session.state[Builds].latest
+def _require_paper(state: State, held: set[str]) -> None:
+    build = state[Builds].latest
     files = build.inputs | build.files if build else {}
     if lacking := [path for path, digest in files.items() if digest not in held]:
         raise Refusal(
@@ -156,14 +176,18 @@ def _require_paper(session: Session, held: set[str]) -> None:
         )
 
 
-def _members(session: Session, files: dict[str, bytes | Blob]) -> Iterator[Member]:
-    yield LEDGER, session.state.position.offset, _ledger(session)
-    for name, content in files.items():
-        if isinstance(content, bytes):
-            yield name, len(content), [content]
+def _readable(session: Session, state: State, held: set[str], scratch: Path) -> Iterator[Member]:
+    """They wait on disk, since a closed result is too large to hold while attempts are replayed."""
+    for number, (name, content) in enumerate(readable_files(state, held).items()):
+        if isinstance(content, Blob):
+            yield _stored(session, name, content.sha256)
         else:
-            size = session.blobs.path(content.sha256).stat().st_size
-            yield name, size, _checked(session, content.sha256)
+            (path := scratch / str(number)).write_bytes(content)
+            yield name, len(content), chunks_of(path)
+
+
+def _stored(session: Session, name: str, digest: str) -> Member:
+    return name, session.blobs.path(digest).stat().st_size, _checked(session, digest)
 
 
 def _ledger(session: Session) -> Iterator[bytes]:

@@ -8,7 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
-from ares_core.attempts.events import AttemptQueued
+from ares_core.agents.state import Agents
+from ares_core.attempts.state import Attempts, Snapshots
+from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.absences import BlobsAbsent
 from ares_core.records import Actor, Event, Progress
@@ -17,14 +19,16 @@ from ares_core.sharing import PUBLIC_KEY
 from ares_core.sharing.commands import CloneBundle, VerifyBundle
 from ares_core.sharing.crate import CRATE
 from ares_core.sharing.events import StudyCloned
+from ares_core.sharing.state import Signing
 from ares_core.sharing.views import BundleCheck
+from ares_core.study.state import Identity
 from ares_executor.bundles.archive import MAX_BUNDLE_BYTES, chunks_of, sha256_of, unpack
 from ares_executor.bundles.checking import check
 from ares_executor.bundles.contents import MANIFEST, SIGNATURE
 from ares_executor.bundles.terms import own_terms
 from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.signing import read_public_key
-from ares_executor.folder.store import Store, files_of
+from ares_executor.folder.store import Store, attempt_files
 from ares_executor.session import Caller
 
 _SILENCE_SECONDS = 20
@@ -98,6 +102,7 @@ def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
     store = Store(root)
     try:
         state = store.refresh()
+        state.fold(Identity, Design, Agents, Snapshots, Attempts, Signing)
         events: list[Event] = [StudyCloned(bundle_sha256=found.sha256)]
         if hashes := sorted({each.sha256 for each in found.left_out}):
             events.append(BlobsAbsent(hashes=tuple(hashes), reason="were left out of the bundle"))
@@ -112,10 +117,8 @@ def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
 
 def _write_attempt_records(store: Store) -> None:
     """One at a time, and in place, since nobody reads the folder until it is whole."""
-    for entry in store.state.entries():
-        if entry.type == AttemptQueued.tag:
-            for file in files_of([entry]):
-                path = store.root / file.path
-                if not path.parent.is_dir():
-                    path.parent.mkdir(parents=True)
-                path.write_bytes(store.content_of(file) or b"")
+    for file in attempt_files(store.state):
+        path = store.root / file.path
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True)
+        path.write_bytes(store.content_of(file) or b"")

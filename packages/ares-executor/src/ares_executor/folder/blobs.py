@@ -94,6 +94,13 @@ class Blobs:
         for folder in folders:
             sync(folder)
 
+    def move_staged(self, digest: str, path: Path) -> bool:
+        """Make staged content a file of the study. False if there is none with this hash."""
+        if draft := self._staged.pop(digest, None):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+        return draft is not None
+
     def discard_staged(self) -> None:
         if self._staging:
             for draft in self._staging.iterdir():

@@ -1,7 +1,7 @@
 """One study folder, and the only path by which anything is committed to it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -95,10 +95,12 @@ class Store:
         return self.blobs.read(content.sha256) if isinstance(content, Blob) else content
 
     def publish(self, file: StudyFile) -> None:
-        path, content = self.root / file.path, self.content_of(file)
+        path = self.root / file.path
         if path.is_dir():
             path.replace(aside_path(self.root, file.path))
-        if content is None:
+        if file.sha256 and self.blobs.move_staged(file.sha256, path):
+            return
+        if (content := self.content_of(file)) is None:
             path.unlink(missing_ok=True)
         else:
             write_whole(path, content, durable=file.editable, via=self.root / PRIVATE / "cache")
@@ -139,6 +141,18 @@ class Store:
             return False
         earlier = [each for each in files_of(before.entries()) if each.path == file.path]
         return not earlier or path.read_bytes() != earlier[0].render(before)
+
+
+def main_files(state: State) -> Iterable[StudyFile]:
+    """Every study file but the attempts' records."""
+    kinds = {tag for tag in catalog.event_kinds() if not tag.startswith("attempt.")}
+    return files_of(state.entries_of(kinds))
+
+
+def attempt_files(state: State) -> Iterator[StudyFile]:
+    """One at a time, since they are many."""
+    for entry in state.entries_of(["attempt.queued"]):
+        yield from files_of([entry])
 
 
 def files_of(entries: Iterable[Entry]) -> Iterable[StudyFile]:

@@ -30,7 +30,9 @@ def show_investigation(session: Session, command: ShowInvestigation) -> Investig
 
 def close_investigation(session: Session, command: CloseInvestigation) -> Investigation:
     prepare(session)
-    session.commit(decide_close_investigation)
+    # Ranking and writing out a large investigation takes seconds, so it is done before the lock.
+    prepared = decide_close_investigation(session.state, hash_file=session.blobs.stage)
+    session.commit(lambda state: decide_close_investigation(state, prepared))
     return _result(closed_investigation(session.state))
 
 

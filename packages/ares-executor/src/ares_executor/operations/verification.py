@@ -3,9 +3,11 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from ares_core.adoption.state import is_replaced_stand_in
+from ares_core.canonical import sha256
 from ares_core.ledger.absences import Absences
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.ledger.entries import VERSION
@@ -17,7 +19,7 @@ from ares_core.refusal import Refusal
 from ares_executor import catalog
 from ares_executor.folder.files import aside_path
 from ares_executor.folder.ledger import HEAD
-from ares_executor.folder.store import Store, files_of
+from ares_executor.folder.store import Store, attempt_files, files_of, main_files
 from ares_executor.session import Session
 
 # Folders in which every file is written from the ledger.
@@ -40,24 +42,28 @@ def verify(session: Session, command: VerifyStudy) -> Verification:
         for cls in caches:
             check.cache(cls)
         blobs = check.blobs()
-        files = {file.path: file for file in files_of(store.state.entries())}
-        doubted = [file for file in files.values() if not check.matches(file)]
-        strangers = [path for path in _projected_paths(store.root) if path not in files]
+        paths, doubted = set(), {}
+        for file in chain(main_files(store.state), attempt_files(store.state)):
+            paths.add(file.path)
+            if not check.matches(file):
+                doubted[file.path] = file
+        strangers = [path for path in _projected_paths(store.root) if path not in paths]
         checked_to = store.state.position.offset
         with store.ledger.locked():
             store.catch_up()
-            files.update((file.path, file) for file in files_of(store.state.entries(checked_to)))
-            for file in doubted:
-                check.file(files[file.path])
+            newer = {file.path: file for file in files_of(store.state.entries(checked_to))}
+            paths.update(newer)
+            for path, file in doubted.items():
+                check.file(newer.get(path, file))
             for path in strangers:
-                if path not in files:
+                if path not in paths:
                     check.found(path, "is not in the ledger", move=True)
     finally:
         store.ledger.close()
     return Verification(
         ok=all(difference.repaired for difference in check.differences),
         head=store.state.position,
-        files=len(files),
+        files=len(paths),
         blobs=blobs,
         caches=len(caches),
         differences=tuple(check.differences),
@@ -112,10 +118,11 @@ class _Check:
 
     def cache(self, cls: type[Projection]) -> None:
         store, path = self.store, self.store.caches.path(cls)
+        replayed = sha256(store.state[cls].encode())
         try:
             snapshot = store.caches.read(cls)
             cached = State(store.ledger, store.state.position, lambda _: snapshot)[cls]
-            if cached.encode() == store.state[cls].encode():
+            if sha256(cached.encode()) == replayed:
                 return
         except (ValueError, LookupError):
             problem = "is damaged"

@@ -25,6 +25,7 @@ SECTION = Section(
     ),
     modules=(
         "ares_core.ledger.events",
+        "ares_core.ledger.outline",
         "ares_core.ledger.requests",
     ),
     formats={"ledgerEvent": 2},

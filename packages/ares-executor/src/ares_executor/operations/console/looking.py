@@ -32,8 +32,7 @@ def compare(session: Session, command: commands.CompareCandidates) -> views.Side
 
 
 def moment(session: Session, command: commands.ShowMoment) -> views.Moment:
-    then = history.after_event(session.state, command.event)
-    return history.moment_of(then, catalog.event_kinds())
+    return history.moment_after(session.state, command.event, catalog.event_kinds())
 
 
 def diff(session: Session, command: commands.DiffCandidate) -> views.CodeDifference:
