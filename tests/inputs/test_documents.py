@@ -149,11 +149,11 @@ def test_yaml_may_share_and_merge():
     assert parse_document(b"a: &a {x: 1}\nb: {<<: *a, y: 2}", "a.yaml")["b"] == {"x": 1, "y": 2}
 
 
-def test_a_list_is_read_only_up_to_its_first_fault():
+def test_a_list_is_counted_before_its_items_are_read():
     value = protocol_value()
     value["metrics"] += [{}] * 1_000_000
 
-    with pytest.raises(Refusal, match=r"`metrics\[1\].name` is missing"):
+    with pytest.raises(Refusal, match="`metrics` must have 1 to 100 items"):
         structure(value, Protocol)
 
 
@@ -171,3 +171,13 @@ def test_a_list_is_read_only_up_to_its_first_fault():
 def test_what_copying_leaves_in_a_document_is_named(name, text, hint):
     with pytest.raises(Refusal, match=hint):
         parse_document(text.encode(), name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["v: !!bool x", "v: !!int ''", "%YAML 1.3\n---\n", r'v: "\UFFFFFFFF"', "0x" + "f" * 9000],
+    ids=lambda text: text[:12],
+)
+def test_yaml_that_its_parser_stumbles_on_is_refused(text):
+    with pytest.raises(Refusal, match=r"is wrong|80 digits"):
+        read_document(text.encode(), "a.yaml", Protocol)

@@ -249,3 +249,8 @@ def test_a_long_bibtex_file_keeps_its_lines_strings_and_parents():
     child = read.entries[0].work
     assert (len(read.entries), child.venue, child.year) == (602, "Trials", 1999)
     assert [each.line for each in read.broken] == [1203]
+
+
+def test_a_list_of_authors_is_not_taken_for_one_name():
+    (broken,) = read(RIS.replace("Okafor, Ada", "Okafor A, " * 101, 1)).broken
+    assert "more than 1000 characters" in broken.problem

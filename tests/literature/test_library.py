@@ -121,6 +121,11 @@ def test_possible_duplicates_cannot_both_enter_the_bibliography(survey):
     assert len(survey.bib().not_in_bib) == 4
 
 
+def test_a_draft_with_too_many_citations_is_refused(survey):
+    with pytest.raises(Refusal, match="100000 citations"):
+        survey.cite("[@a] " * 100_001)
+
+
 def test_an_alias_resolves_in_a_draft_and_in_the_bibliography(survey, services):
     services.papers = PAPERS
     survey.import_text(bibtex("a", PAPERS[0]) + bibtex("old", PAPERS[0]), include=True)

@@ -2,7 +2,7 @@
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from ares_core.claims.passages import FullText
 from ares_core.paper.manuscript import Manuscript
@@ -86,17 +86,29 @@ def test_a_passage_is_found_once_on_each_page():
     assert [each.page for each in FullText(pages).find("so it goes")] == [1, 3]
 
 
-@pytest.mark.parametrize(("mebibytes", "limit"), [(9, "32 MiB"), (80, "pypdf will unpack")])
-def test_a_small_pdf_that_unpacks_to_a_vast_one_is_refused(tmp_path, mebibytes, limit):
+def four_pages_of(content, folder):
     writer, stream = PdfWriter(), DecodedStreamObject()
-    stream.set_data(b" " * mebibytes * 2**20)
+    stream.set_data(content)
     packed = stream.flate_encode(1)
     for _ in range(4):
-        writer.add_blank_page(99, 99).replace_contents(packed)
-    writer.write(tmp_path / "a.pdf")
+        page = writer.add_blank_page(99, 99)
+        page.replace_contents(packed)
+        page["/Resources"][NameObject("/Font")] = DictionaryObject()
+    writer.write(folder / "a.pdf")
+    return folder / "a.pdf"
 
+
+@pytest.mark.parametrize(("mebibytes", "limit"), [(9, "32 MiB"), (80, "pypdf will unpack")])
+def test_a_small_pdf_that_unpacks_to_a_vast_one_is_refused(tmp_path, mebibytes, limit):
     with pytest.raises(Refusal, match=limit):
-        read_paper(tmp_path / "a.pdf")
+        read_paper(four_pages_of(b" " * mebibytes * 2**20, tmp_path))
+
+
+def test_drawing_instructions_count_over_all_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr("ares_executor.fulltext.MAX_INSTRUCTIONS", 30)
+
+    with pytest.raises(Refusal, match="30 drawing instructions"):
+        read_paper(four_pages_of(b"n " * 10, tmp_path))
 
 
 def test_text_has_as_many_pages_as_a_pdf(tmp_path):

@@ -148,6 +148,8 @@ def test_a_summary_row_is_never_counted_as_a_run(row):
 
 def test_a_description_in_the_log_may_hold_a_tab():
     assert read(f"{LOG}a1\t0.9\t4\tkeep\twider\tand deeper\n").tasks == {None: {"a1": {"2": 0.9}}}
+    with pytest.raises(Refusal, match="row 2: it has 9 cells"):
+        read(LOG + "a1\t0.9\t4\tkeep\tno line end" * 2)
 
 
 @pytest.mark.parametrize(

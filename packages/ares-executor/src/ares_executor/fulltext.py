@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 
 from ares_core.refusal import Refusal
@@ -13,6 +13,8 @@ MAX_PAGES = 2000
 MAX_CHARACTERS = 5_000_000
 MAX_UNPACKED_BYTES = 32 * 2**20
 """Of the instructions that draw the pages, each of which is parsed."""
+MAX_INSTRUCTIONS = 3_000_000
+"""Those of a picture count each time that it is drawn."""
 
 
 def read_paper(path: Path) -> tuple[bytes, list[str]]:
@@ -44,6 +46,12 @@ def _pdf_pages(path: Path, content: bytes) -> Iterator[str]:
     from pypdf import PdfReader
     from pypdf.errors import LimitReachedError, PyPdfError
 
+    instructions = count(1)
+
+    def count_one(*_: object) -> None:
+        if next(instructions) > MAX_INSTRUCTIONS:
+            raise _too_large(path, f"{MAX_INSTRUCTIONS} drawing instructions")
+
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # It warns of every flaw that it mends.
     try:
         pages = PdfReader(io.BytesIO(content)).pages
@@ -53,7 +61,9 @@ def _pdf_pages(path: Path, content: bytes) -> Iterator[str]:
         if any(size > MAX_UNPACKED_BYTES for size in accumulate(sizes)):
             raise _too_large(path, f"{MAX_UNPACKED_BYTES // 2**20} MiB of unpacked page content")
         for page in pages:
-            yield page.extract_text().encode(errors="replace").decode()
+            text = page.extract_text(visitor_operand_before=count_one)
+            count_one()  # pypdf swallows what is raised inside a picture.
+            yield text.encode(errors="replace").decode()
     except LimitReachedError as fault:
         raise _too_large(path, f"pypdf will unpack ({str(fault).rstrip('.')})") from None
     except (PyPdfError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as fault:

@@ -12,8 +12,8 @@ from ares_core.refusal import Refusal
 T = TypeVar("T")
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
-MAX_YAML_BYTES = 256 * 2**10
-"""Its parser is a hundred times slower than JSON's."""
+MAX_KIB_BY_SYNTAX = {"toml": 1024, "yaml": 256}
+"""Their parsers take a hundred times the memory and time of JSON's."""
 MAX_DEPTH = 64
 
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -57,6 +57,9 @@ def parse_document(content: bytes, name: str) -> Any:
     try:
         text = content.decode("utf-8-sig")
         syntax = _syntax_of(name, text)
+        if (most := MAX_KIB_BY_SYNTAX.get(syntax)) and len(content) > most * 2**10:
+            cause = f"is {syntax.upper()} of more than {most} KiB"
+            raise _Excess("document_too_large", cause, "Write it as JSON.")
         value = {"json": _json, "toml": _toml, "yaml": _yaml}[syntax](text)
         _require_bounded(value, _parts_of_value)
     except UnicodeDecodeError:
@@ -140,9 +143,6 @@ def _yaml(text: str) -> Any:
     from ruamel.yaml.composer import MaxDepthExceededError
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-    if len(text.encode()) > MAX_YAML_BYTES:
-        cause = f"is YAML of more than {MAX_YAML_BYTES // 2**10} KiB"
-        raise _Excess("document_too_large", cause, "Write it as JSON or TOML.")
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH + 1
     try:
@@ -156,6 +156,9 @@ def _yaml(text: str) -> Any:
     except MaxDepthExceededError:
         raise _Excess(*_TOO_DEEP) from None
     except MarkedYAMLError as fault:
-        raise ValueError(f"{fault.problem} (line {fault.problem_mark.line + 1})") from None
+        cause = ", ".join(filter(None, (fault.context, fault.problem)))
+        raise ValueError(f"{cause} (line {fault.problem_mark.line + 1})") from None
     except (YAMLError, TypeError) as fault:
         raise ValueError(str(fault)) from None
+    except (LookupError, OverflowError, AssertionError):  # All are ruamel's, and say nothing.
+        raise ValueError("a `!!` tag, an escape or the `%YAML` line is wrong") from None

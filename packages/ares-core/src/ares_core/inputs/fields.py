@@ -182,4 +182,6 @@ def shown(value: object) -> str:
     """A wrong value for a message. Containers are only named, since they can be huge."""
     if isinstance(value, list | tuple | dict):
         return "an object" if isinstance(value, dict) else "a list"
+    if isinstance(value, int) and abs(value) > 10**80:
+        return "a number of over 80 digits"
     return "null" if value is None else repr(value)[:80]

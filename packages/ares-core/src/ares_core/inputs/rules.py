@@ -86,9 +86,12 @@ class Items(NamedTuple):
     each: Rule | None = None
     distinct: bool = False
 
+    def require_count(self, count: int) -> None:
+        if not self.fewest <= count <= self.most:
+            raise ValueError(f"must have {self.fewest} to {self.most} items, not {count}")
+
     def apply(self, value: tuple[Any, ...]) -> tuple[Any, ...]:
-        if not self.fewest <= len(value) <= self.most:
-            raise ValueError(f"must have {self.fewest} to {self.most} items, not {len(value)}")
+        self.require_count(len(value))
         items = []
         for index, item in enumerate(value, start=1):
             try:

@@ -7,7 +7,8 @@ import attrs
 import cattrs
 from cattrs.gen import make_dict_structure_fn, override
 
-from ares_core.inputs.fields import Invalid, key_of, shown
+from ares_core.inputs.fields import Invalid, key_of, shown, spec_of
+from ares_core.inputs.rules import Items
 from ares_core.refusal import listing
 
 T = TypeVar("T")
@@ -19,20 +20,13 @@ def structure(value: object, cls: type[T], place: str = "") -> T:
     """Build `cls`, or refuse with the path of the first fault. `place` prefixes that path."""
     try:
         return _converter.structure(value, cls)
-    except (cattrs.BaseValidationError, _Shape, _InItem) as error:
+    except (cattrs.BaseValidationError, _Shape) as error:
         # A misspelt key is also a missing one, and naming the misspelling helps more.
         raise min(_faults(error, place), key=lambda fault: "known" not in fault.fault) from None
 
 
 class _Shape(Exception):
-    """An object or a list was expected."""
-
-
-class _InItem(Exception):
-    """The first faulty item of a list. cattrs would gather the faults of a million."""
-
-    def __init__(self, index: int, cause: Exception) -> None:
-        self.index, self.cause = index, cause
+    """An object was expected, or a list of some length."""
 
 
 def _nests_documents(annotation: Any) -> bool:
@@ -48,14 +42,28 @@ def _expecting(kind: type, name: str, hook: Callable[..., Any]) -> Callable[[Any
     return checked
 
 
+def _field_hook(attribute: "attrs.Attribute[Any]") -> Callable[[Any, Any], Any] | None:
+    if not _nests_documents(attribute.type):
+        # It passes untouched to the field's own check: cattrs would coerce "7" to 7.
+        return lambda value, _: value
+    if not isinstance(rule := spec_of(attribute).rule, Items):
+        return None
+
+    def counted_first(value: Any, cls: Any) -> Any:
+        if isinstance(value, list):
+            try:
+                rule.require_count(len(value))
+            except ValueError as fault:
+                raise _Shape(str(fault)) from None
+        return _converter.structure(value, cls)
+
+    return counted_first
+
+
 @_converter.register_structure_hook_factory(attrs.has)
 def _document_hook(cls: type) -> Callable[[Any, Any], Any]:
-    # Other values pass untouched to the field's own check: cattrs would coerce "7" to 7.
     overrides: dict[str, Any] = {
-        attribute.name: override(
-            rename=key_of(attribute),
-            struct_hook=None if _nests_documents(attribute.type) else lambda value, _: value,
-        )
+        attribute.name: override(rename=key_of(attribute), struct_hook=_field_hook(attribute))
         for attribute in attrs.fields(cls)
     }
     return _expecting(dict, "an object", make_dict_structure_fn(cls, _converter, **overrides))
@@ -63,19 +71,8 @@ def _document_hook(cls: type) -> Callable[[Any, Any], Any]:
 
 @_converter.register_structure_hook_factory(lambda cls: getattr(cls, "__origin__", None) is tuple)
 def _list_hook(cls: Any) -> Callable[[Any, Any], Any]:
-    kind = get_args(cls)[0]
-    hook = _converter.get_structure_hook(kind)
-
-    def items(value: Any, _: Any) -> list[Any]:
-        built: list[Any] = []
-        try:
-            for item in value:
-                built.append(hook(item, kind))
-        except (cattrs.BaseValidationError, _Shape) as cause:
-            raise _InItem(len(built), cause) from None
-        return built
-
-    return _expecting(list | tuple, "a list", items)  # type: ignore[arg-type]
+    items = _converter.get_structure_hook(list[get_args(cls)[0]])  # type: ignore[misc]
+    return _expecting(list | tuple, "a list", lambda value, _: items(value, list))  # type: ignore[arg-type]
 
 
 def _faults(error: BaseException, place: str) -> Iterator[Invalid]:
@@ -86,8 +83,9 @@ def _faults(error: BaseException, place: str) -> Iterator[Invalid]:
             yield from _faults(cause, f"{place}.{keys[note.name]}".lstrip("."))
         for cause in others:
             yield from _faults(cause, place)
-    elif isinstance(error, _InItem):
-        yield from _faults(error.cause, f"{place}[{error.index}]")
+    elif isinstance(error, cattrs.IterableValidationError):
+        for cause, item in error.group_exceptions()[0]:
+            yield from _faults(cause, f"{place}[{item.index}]")
     elif isinstance(error, cattrs.ForbiddenExtraKeysError):
         known = listing(map(key_of, attrs.fields(error.cl)), most=30)
         unknown = min(map(str, error.extra_fields))

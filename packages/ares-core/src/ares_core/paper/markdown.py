@@ -189,6 +189,9 @@ def _locate_blocks(state: StateCore) -> None:
                 before = state.tokens[index - 1]
                 is_paragraph = before.type == "paragraph_open" and before.level == 0
                 locator.alone = is_paragraph and bool(PLACEHOLDER.fullmatch(token.content))
+                # An opener that is never closed makes no token, and costs more than one.
+                elements += sum(map(token.content.count, "[<"))
+                _require_few(locator.scan, line, elements)
                 locator.enter(token)
                 token.children = state.md.inline.parse(token.content, state.md, state.env, [])
                 locator.alone = False

@@ -157,8 +157,9 @@ def _rows(content: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
         for cells in reader:
             if is_raw:
                 cells = [cell.strip('"') for cell in cells]
-            if ends_in_prose:
-                del cells[width:]  # A tab in a description.
+            # A description may hold a tab. More cells than that are two rows run together.
+            if ends_in_prose and len(cells) < 2 * width - 1:
+                del cells[width:]
             # A table that was copied from a chat or a README comes with its code fence.
             text = "".join(cells).strip()
             if text and text != "```" and cells != header.cells:

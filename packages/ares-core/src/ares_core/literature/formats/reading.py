@@ -14,6 +14,7 @@ from ares_core.literature.text import TERMINAL_CODE
 from ares_core.refusal import Refusal
 
 MAX_FILE_BYTES = 512 * 2**20
+MAX_NAME_CHARACTERS = 1000
 _EXPORT = "Export the library as BibTeX, RIS or CSL-JSON, in UTF-8."
 _START = re.compile(r"(?m)^[ \t]*(?:(TY\s{1,3}[-\u2013\u2014]\s)|@\w+\s*[{(])")
 _OTHER_FORMATS = {
@@ -48,6 +49,9 @@ def read_bibliography(content: bytes, name: str) -> Bibliography:
         for item in _items(normalize("NFC", TERMINAL_CODE.sub("", text)), name):
             if isinstance(item, Broken):
                 read.broken.append(replace(item, file=name))
+            elif max(map(len, item.work.authors), default=0) > MAX_NAME_CHARACTERS:
+                problem = f"a name has more than {MAX_NAME_CHARACTERS} characters; separate them"
+                read.broken.append(Broken(file=name, line=item.line, problem=problem))
             elif (
                 (work := identified(item.work)).title
                 or work.authors

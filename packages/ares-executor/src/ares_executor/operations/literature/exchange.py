@@ -1,6 +1,7 @@
 """The user's own files: bibliographies in and out, and drafts."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -20,6 +21,7 @@ from ares_executor.outputs import require_outside_record
 from ares_executor.session import Session
 
 _MAX_DRAFT_BYTES = 64 * 2**20
+_MAX_CITATIONS = 100_000
 _LATEX = (".tex", ".ltx", ".latex")
 _PART_OF_TEX = ("glyphtounicode", "epsf", "xy", "pdfcolor")
 
@@ -169,4 +171,8 @@ def _draft_text(path: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise Refusal("bad_draft", f"{path} is not UTF-8 text.", "Save it as Markdown or LaTeX.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    cited = chain(citations.latex_citations(text), citations.markdown_citations(text))
+    if any(islice(cited, _MAX_CITATIONS, None)):
+        raise Refusal("bad_draft", f"{path} has more than {_MAX_CITATIONS} citations.", "Split it.")
+    return text
