@@ -21,6 +21,7 @@ from ares_core.attempts.views import (
     AttemptSummary,
     FetchedOutputs,
     Pruning,
+    StageView,
 )
 
 _MOST_ROWS = 200
@@ -65,20 +66,8 @@ def page(answer: AttemptPage) -> Iterator[str]:
 def record(answer: AttemptRecord) -> Iterator[str]:
     yield from _headline(answer)
     yield ""
-    stages = [
-        (
-            name,
-            f"{' '.join(stage.argv)}  "
-            + dim(
-                "running"
-                if stage.seconds is None and not answer.ended_at
-                else f"exit {stage.exit_code}, {number(stage.seconds)} s"
-                + f", restarts: {stage.restarts}" * bool(stage.restarts)
-                + f", job {stage.job_id}" * bool(stage.job_id)
-            ),
-        )
-        for name, stage in answer.stages.items()
-    ]
+    has_ended = bool(answer.ended_at)
+    stages = [(name, _stage(stage, has_ended)) for name, stage in answer.stages.items()]
     outputs = [("output", f"{each.path} {dim(size(each.bytes))}") for each in answer.outputs]
     yield from facts(
         [
@@ -92,6 +81,16 @@ def record(answer: AttemptRecord) -> Iterator[str]:
             ("", f"and {len(outputs) - _MOST_OUTPUTS} more" if outputs[_MOST_OUTPUTS:] else None),
         ]
     )
+
+
+def _stage(stage: StageView, has_ended: bool) -> str:
+    if stage.seconds is None and not has_ended:
+        course = "running"
+    else:
+        course = f"exit {stage.exit_code}, {number(stage.seconds)} s"
+        course += f", restarts: {stage.restarts}" if stage.restarts else ""
+        course += f", job {stage.job_id}" if stage.job_id else ""
+    return f"{' '.join(stage.argv)}  {dim(course)}"
 
 
 def reconciled(records: list[AttemptRecord]) -> Iterator[str]:

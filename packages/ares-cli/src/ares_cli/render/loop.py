@@ -94,28 +94,18 @@ def summary(answer: LoopView) -> Iterator[str]:
 def _iterations(rows: Sequence[Iteration]) -> Iterator[str]:
     latest = rows[-_MOST_ROWS:]
     shown = [*(each for each in rows[:-_MOST_ROWS] if each.outcome == "kept"), *latest]
-    yield from table(
-        ("", "on", "outcome", "score", "gain", "seeds", "change"),
-        [
-            (
-                each.iteration,
-                each.parent,
-                good("kept") + warn(" !") * each.flagged
-                if each.outcome == "kept"
-                else each.outcome,
-                number(each.score),
-                number(each.gain, signed=True),
-                each.seeds or "-",
-                ". ".join(
-                    filter(None, (each.title, each.detail and dim(error_line(each.detail, 100))))
-                ),
-            )
-            for each in shown
-        ],
-        right=(0, 1, 3, 4, 5),
-    )
+    header = ("", "on", "outcome", "score", "gain", "seeds", "change")
+    yield from table(header, map(_row, shown), right=(0, 1, 3, 4, 5))
     if len(shown) < len(rows):
         yield dim(f"{len(rows) - len(shown)} earlier iterations are left out. --json has them all.")
+
+
+def _row(each: Iteration) -> tuple[object, ...]:
+    outcome = good("kept") + warn(" !") * each.flagged if each.outcome == "kept" else each.outcome
+    detail = each.detail and dim(error_line(each.detail, 100))
+    figures = (number(each.score), number(each.gain, signed=True), each.seeds or "-")
+    change = ". ".join(filter(None, (each.title, detail)))
+    return (each.iteration, each.parent, outcome, *figures, change)
 
 
 def ablations(answer: KeptAblations) -> Iterator[str]:

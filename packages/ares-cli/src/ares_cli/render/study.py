@@ -53,13 +53,13 @@ def _papers(answer: Status) -> str:
 
 
 def _budget(used: Usage) -> str:
-    gpus = f", {round(used.gpu_hours, 2):g} of {used.max_gpu_hours:g} GPU hours"
-    return (
-        f"{used.attempts} of {used.max_attempts} attempts, "
-        f"{round(used.wall_hours, 2):g} of {used.max_wall_hours:g} hours"
-        + gpus
-        * bool(used.max_gpu_hours)
-    )
+    parts = [
+        f"{used.attempts} of {used.max_attempts} attempts",
+        f"{round(used.wall_hours, 2):g} of {used.max_wall_hours:g} hours",
+    ]
+    if used.max_gpu_hours:
+        parts.append(f"{round(used.gpu_hours, 2):g} of {used.max_gpu_hours:g} GPU hours")
+    return ", ".join(parts)
 
 
 def _winner(found: InvestigationStatus) -> str:

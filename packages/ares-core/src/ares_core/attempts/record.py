@@ -1,6 +1,6 @@
 """An attempt's full record, folded from its own events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -44,17 +44,7 @@ def attempt_record(state: State, row: Row) -> AttemptRecord:
     first, *later = map(state.entry_at, row.offsets)
     queued = first.event(AttemptQueued)
 
-    begun: dict[Stage, str] = {}
-    receipts: dict[Stage, Receipt] = {}
-    ending = AttemptEnded(id=row.id, run=row.run)
-    for entry in later:
-        match entry.event(_KINDS[entry.type]):
-            case AttemptStarted():
-                begun["candidate"] = entry.at
-            case CandidateFinished(receipt=receipt):
-                receipts["candidate"], begun["evaluator"] = receipt, entry.at
-            case AttemptEnded() as ending if ending.receipt:
-                receipts[row.stage] = ending.receipt
+    begun, receipts, ending = _course(row, later)
     setting = setting_of(state, row)
     stages = {
         stage: _stage(stage, row.run, at, receipts.get(stage), setting, paths, protocol["limits"])
@@ -108,6 +98,24 @@ def attempt_record(state: State, row: Row) -> AttemptRecord:
         cancelling=bool(active and active.cancel_reason),
         stderr_tail_sha256=ending.stderr_tail,
     )
+
+
+def _course(
+    row: Row, later: Iterable[Entry]
+) -> tuple[dict[Stage, str], dict[Stage, Receipt], AttemptEnded]:
+    """When each stage began, what it left, and the ending, which is blank until there is one."""
+    begun: dict[Stage, str] = {}
+    receipts: dict[Stage, Receipt] = {}
+    ending = AttemptEnded(id=row.id, run=row.run)
+    for entry in later:
+        match entry.event(_KINDS[entry.type]):
+            case AttemptStarted():
+                begun["candidate"] = entry.at
+            case CandidateFinished(receipt=receipt):
+                receipts["candidate"], begun["evaluator"] = receipt, entry.at
+            case AttemptEnded() as ending if ending.receipt:
+                receipts[row.stage] = ending.receipt
+    return begun, receipts, ending
 
 
 def _stage(

@@ -11,6 +11,7 @@ from functools import cache, partial
 
 from ares_core.attempts.budget import seconds_left
 from ares_core.attempts.events import AttemptCancelled, AttemptStarted
+from ares_core.attempts.receipts import STAGES
 from ares_core.attempts.state import Active, Attempts
 from ares_core.design.gate import DesignGate
 from ares_core.design.protocol import Budget, Protocol
@@ -75,6 +76,35 @@ class _Room:
         self.idle = False
 
 
+class _Load:
+    """What the attempts that run have taken, of the machines and of the budget."""
+
+    def __init__(self, attempts: Attempts, capacities: Mapping[str, Capacity | Cluster]) -> None:
+        self._conditions = attempts.conditions
+        self.rooms = {
+            machine: _Jobs(each) if isinstance(each, Cluster) else _Room(each)
+            for machine, each in capacities.items()
+        }
+        self.by_batch: Counter[str | None] = Counter()
+        self.wall_seconds, self.gpu_seconds = attempts.wall_seconds, attempts.gpu_seconds
+        for active in attempts.running.values():
+            self.add(active, active.gpus, active.allowance)
+
+    def add(self, active: Active, gpus: tuple[str, ...], allowance: float | None) -> None:
+        conditions = self._conditions[active.conditions]
+        protocol = conditions.protocol
+        if room := self.rooms.get(conditions.executor.machine):
+            room.take(protocol, gpus)
+        self.by_batch[active.batch.id if active.batch else None] += 1
+        seconds = allowance or _longest(protocol)
+        self.wall_seconds += seconds
+        self.gpu_seconds += seconds * protocol.limits.gpus
+
+
+def _longest(protocol: Protocol) -> float:
+    return len(STAGES) * protocol.limits.wall_seconds
+
+
 def _budget_of(state: State, conditions: str) -> Budget:
     """A budget that was changed after queueing counts once it is approved."""
     own = state[Attempts].conditions[conditions].protocol.budget
@@ -91,48 +121,28 @@ def decide_starts(state: State, capacities: Mapping[str, Capacity | Cluster]) ->
     attempts = state[Attempts]
     if not attempts.queued:
         return []
-    budget_of = cache(partial(_budget_of, state))
-    rooms = {
-        machine: _Jobs(each) if isinstance(each, Cluster) else _Room(each)
-        for machine, each in capacities.items()
-    }
-    in_batch: Counter[str | None] = Counter()
-    wall, gpu = attempts.wall_seconds, attempts.gpu_seconds
-
-    def hold(active: Active, gpus: tuple[str, ...], allowance: float | None) -> None:
-        nonlocal wall, gpu
-        conditions = attempts.conditions[active.conditions]
-        limits = conditions.protocol.limits
-        if room := rooms.get(conditions.executor.machine):
-            room.take(conditions.protocol, gpus)
-        in_batch[active.batch.id if active.batch else None] += 1
-        wall += allowance or 2 * limits.wall_seconds
-        gpu += (allowance or 2 * limits.wall_seconds) * limits.gpus
-
-    for active in attempts.running.values():
-        hold(active, active.gpus, active.allowance)
-
+    budget_of, load = cache(partial(_budget_of, state)), _Load(attempts, capacities)
     events: list[Event] = []
     for id, active in attempts.queued.items():
-        if not rooms:
+        if not load.rooms:
             break
-        if active.batch and in_batch[active.batch.id] >= active.batch.parallel:
+        if active.batch and load.by_batch[active.batch.id] >= active.batch.parallel:
             continue
         conditions = attempts.conditions[active.conditions]
-        limits, machine = conditions.protocol.limits, conditions.executor.machine
-        left = seconds_left(budget_of(active.conditions), wall, gpu, limits.gpus)
-        short_of_time = left < 2 * limits.wall_seconds
-        if machine not in rooms:
+        protocol, machine = conditions.protocol, conditions.executor.machine
+        if (room := load.rooms.get(machine)) is None:
             continue
-        if (short_of_time and in_batch.total()) or not rooms[machine].fits(
-            conditions.protocol, share_cpus=active.batch is not None
-        ):
-            del rooms[machine]
+        budget = budget_of(active.conditions)
+        left = seconds_left(budget, load.wall_seconds, load.gpu_seconds, protocol.limits.gpus)
+        allowance = left if left < _longest(protocol) else None
+        # Those that run may not use all that they were promised.
+        awaits_time = allowance is not None and load.by_batch.total()
+        if awaits_time or not room.fits(protocol, share_cpus=active.batch is not None):
+            del load.rooms[machine]  # Nothing behind it starts there either.
         elif left <= 0:
             events.append(AttemptCancelled(id=id, run=active.run, reason="budget-exhausted"))
         else:
-            gpus = rooms[machine].gpus_for(conditions.protocol)
-            allowance = left if short_of_time else None
+            gpus = room.gpus_for(protocol)
             events.append(AttemptStarted(id=id, run=active.run, gpus=gpus, allowance=allowance))
-            hold(active, gpus, allowance)
+            load.add(active, gpus, allowance)
     return events

@@ -10,6 +10,7 @@ from ares_core.records import Blob, StudyFile
 
 FOLDER = "paper/"
 BUILD = "paper/build/"
+PDF = "manuscript.pdf"
 EVIDENCE = "evidence.json"
 
 Reader = Callable[[str], bytes | None]

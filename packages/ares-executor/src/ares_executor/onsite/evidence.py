@@ -97,13 +97,11 @@ def outputs_in(folder: str) -> list[dict[str, Any]]:
     outputs: list[dict[str, Any]] = []
     try:
         for name, info in walk(folder):
-            if not stat.S_ISREG(info.st_mode) or not name.isprintable():
-                kind = (
-                    "has an unsafe name"
-                    if stat.S_ISREG(info.st_mode)
-                    else "is a link or special file"
-                )
-                raise EvidenceError("invalid-artifact", f"The output {name!a} {kind}.")
+            if not stat.S_ISREG(info.st_mode):
+                message = f"The output {name!a} is a link or special file."
+                raise EvidenceError("invalid-artifact", message)
+            if not name.isprintable():
+                raise EvidenceError("invalid-artifact", f"The output {name!a} has an unsafe name.")
             if len(outputs) == MAX_OUTPUT_FILES:
                 message = (
                     f"There are over {MAX_OUTPUT_FILES} output files; pack them in an archive."

@@ -29,15 +29,7 @@ _MAXRSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
 def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
-    if watch.lives.count:
-        end_strays(spec)
-    remove_tree(watch.scratch)
-    make_folder(os.path.join(watch.scratch, "tmp"), 0o1777)
-    if not spec["sandboxed"]:
-        spec = _on_a_copy(spec, watch.scratch)
-    if sys.platform == "linux":
-        # Orphans then come to this process, so that none escapes by leaving its session.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    spec = _prepared(spec, watch)
     watch.begin_life()
     signals = _Signals()
 
@@ -45,36 +37,14 @@ def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
     process, copies, status = _start(spec, watch)
     tether = _tether(process) if status is None else None
     meter.ignored = tether.pid if tether else None
-    stopped = None
-    while not stopped and not signals.terminated and process.poll() is None:
-        for pipe in select.select([signals.pipe, *copies], [], [], meter.patience())[0]:
-            chunk = os.read(pipe, 2**16)
-            if pipe in copies and chunk:
-                copies[pipe].write(chunk)
-            elif pipe in copies:
-                del copies[pipe]
-        stopped = "cancelled" if watch.is_cancelled() else meter.broken_limit()
-        watch.lives.note(meter.seconds)
-    if stopped and process.poll() is not None:
-        stopped = None  # It ended by itself in the same instant.
+    stopped = _follow(process, copies, watch, meter, signals)
     seconds = meter.seconds
     if tether:
         tether.kill()
     _end_every_process(process)
-    for pipe, copy in copies.items():
-        os.set_blocking(pipe, False)
-        with suppress(BlockingIOError):
-            while chunk := os.read(pipe, 2**16):
-                copy.write(chunk)
-
-    # bubblewrap reports an exit code only once it has handed over to the stage.
-    if (
-        status is not None
-        and process.returncode == 1
-        and b"exit-code" not in os.read(status, 2**16)
-    ):
-        with open(watch.stderr.path, errors="replace") as log:
-            raise NotStarted(f"The sandbox could not be set up: {log.read(1000).strip()}")
+    _drain(copies)
+    if status is not None:
+        _require_handed_over(process, status, watch)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     exit_code = process.returncode if process.returncode >= 0 else 128 - process.returncode
     was_killed = spec["resumable"] and exit_code in KILLED
@@ -88,6 +58,54 @@ def run(spec: dict[str, Any], watch: Watch) -> dict[str, Any] | None:
         "cpuSeconds": max(used.ru_utime + used.ru_stime, meter.cpu_seconds),
         "peakMemoryMb": round(max(used.ru_maxrss / _MAXRSS_PER_MB, meter.peak_mb), 1),
     }
+
+
+def _prepared(spec: dict[str, Any], watch: Watch) -> dict[str, Any]:
+    if watch.lives.count:
+        end_strays(spec)
+    remove_tree(watch.scratch)
+    make_folder(os.path.join(watch.scratch, "tmp"), 0o1777)
+    if sys.platform == "linux":
+        # Orphans then come to this process, so that none escapes by leaving its session.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    return spec if spec["sandboxed"] else _on_a_copy(spec, watch.scratch)
+
+
+def _follow(
+    process: subprocess.Popen[bytes],
+    copies: dict[int, LogCopy],
+    watch: Watch,
+    meter: Meter,
+    signals: _Signals,
+) -> str | None:
+    """Copy the logs while the stage may run, and return why it has to be stopped, if it has."""
+    stopped = None
+    while not stopped and not signals.terminated and process.poll() is None:
+        for pipe in select.select([signals.pipe, *copies], [], [], meter.patience())[0]:
+            chunk = os.read(pipe, 2**16)
+            if pipe in copies and chunk:
+                copies[pipe].write(chunk)
+            elif pipe in copies:
+                del copies[pipe]
+        stopped = "cancelled" if watch.is_cancelled() else meter.broken_limit()
+        watch.lives.note(meter.seconds)
+    # It may have ended by itself in the same instant.
+    return stopped if stopped and process.poll() is None else None
+
+
+def _drain(copies: dict[int, LogCopy]) -> None:
+    for pipe, copy in copies.items():
+        os.set_blocking(pipe, False)
+        with suppress(BlockingIOError):
+            while chunk := os.read(pipe, 2**16):
+                copy.write(chunk)
+
+
+def _require_handed_over(bubblewrap: subprocess.Popen[bytes], status: int, watch: Watch) -> None:
+    """bubblewrap reports an exit code only once it has handed over to the stage."""
+    if bubblewrap.returncode == 1 and b"exit-code" not in os.read(status, 2**16):
+        with open(watch.stderr.path, errors="replace") as log:
+            raise NotStarted(f"The sandbox could not be set up: {log.read(1000).strip()}")
 
 
 def end_strays(spec: dict[str, Any]) -> None:
@@ -131,10 +149,8 @@ def _start(
     if os.geteuid() == 0:
         for pipe in (stdout_writer, stderr_writer):
             os.fchown(pipe, *stage_user())  # Or the stage could not open /dev/stdout.
-    scratch, in_bubblewrap = (
-        os.path.join(watch.scratch, "tmp"),
-        spec["sandboxed"] and not spec["image"],
-    )
+    scratch = os.path.join(watch.scratch, "tmp")
+    in_bubblewrap = spec["sandboxed"] and not spec["image"]
     try:
         if spec["image"]:
             from . import apptainer

@@ -10,7 +10,7 @@ from ares_core.gates.decisions import pass_gate
 from ares_core.loop import pipeline
 from ares_core.loop.pipeline import AutoRun, RunAuto, Stage, Status
 from ares_core.loop.state import Loop
-from ares_core.paper.state import BUILD, Builds
+from ares_core.paper.state import BUILD, PDF, Builds
 from ares_core.plan.commands import ControlPlan, RunPlan, SetPlan
 from ares_core.plan.controls import is_stepping
 from ares_core.plan.events import Action
@@ -29,7 +29,6 @@ from ares_executor.session import Session
 from ares_executor.study import Study
 
 _GATE_POLL_SECONDS = 0.5
-_PDF = "manuscript.pdf"
 _FAILED = ("failed", "uncertain")
 
 
@@ -79,19 +78,24 @@ class _Pilot:
         for node in self._unsettled(stage):
             if node.status in (*_FAILED, "stale", "cancelled"):
                 self._control("retry", node)
-        optional = {step.id for step in stage.steps if step.optional}
-        while self._unsettled(stage):
-            # In `step` autonomy, each node waits for a person's resume.
-            self._run_plan(resume=not is_stepping(session.state))
-            for node in self._unsettled(stage)[:1]:
-                if node.status not in _FAILED:
-                    raise _Halt("STOPPED", f"It was stopped at {node.id}.")
-                if node.id not in optional:
-                    raise _Halt("BLOCKED", f"{node.id}: {self._cause(node)}")
-                self._control("skip", node)
+        self._settle(stage)
         ended = session.state[Loop].ended
         if stage.steps[0].command == "loop.run" and ended and ended.status == "CANCELLED":
             raise _Halt("STOPPED", "The loop was stopped. Run this again to go on with its best.")
+
+    def _settle(self, stage: Stage) -> None:
+        """Run the plan until each step is done, or is optional and was skipped."""
+        optional = {step.id for step in stage.steps if step.optional}
+        while self._unsettled(stage):
+            # In `step` autonomy, each node waits for a person's resume.
+            self._run_plan(resume=not is_stepping(self._session.state))
+            if (node := next(iter(self._unsettled(stage)), None)) is None:
+                return
+            if node.status not in _FAILED:
+                raise _Halt("STOPPED", f"It was stopped at {node.id}.")
+            if node.id not in optional:
+                raise _Halt("BLOCKED", f"{node.id}: {self._cause(node)}")
+            self._control("skip", node)
 
     def _run_plan(self, *, resume: bool) -> None:
         with following_the_loop(self._session) as tell:
@@ -144,7 +148,7 @@ class _Pilot:
 def _view(session: Session, status: Status, cause: str | None, bundle: Path | None) -> AutoRun:
     state = session.refresh()
     loop, final, build = state[Loop], closed_final(state), state[Builds].latest
-    paper = _PDF if build and _PDF in build.files else ""
+    paper = PDF if build and PDF in build.files else ""
     unmet = reviews.show(session, ShowReview()).unmet if build else ()
     return AutoRun(
         status=status,

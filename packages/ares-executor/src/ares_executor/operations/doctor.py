@@ -34,11 +34,8 @@ def _findings() -> Iterator[tuple[str, str, Finding]]:
     yield "programs", "git", _git()
     yield "programs", "amem", _program("amem", "None is needed: lessons use the built-in store.")
     yield "sandboxes", "bubblewrap", _bubblewrap()
-    yield (
-        "sandboxes",
-        "apptainer",
-        _program("apptainer", "Install it to run images without Docker."),
-    )
+    apptainer = _program("apptainer", "Install it to run images without Docker.")
+    yield "sandboxes", "apptainer", apptainer
     yield "engines", "docker", _docker()
     yield "engines", "slurm", _program("sbatch", "Use `--kind ssh` to reach a cluster that has it.")
     for client in CLIENTS.values():

@@ -6,7 +6,7 @@ from ares_core.paper.check import Paper
 from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds, ListReferences
 from ares_core.paper.facts import Facts
 from ares_core.paper.reports import build_history, check_report, references
-from ares_core.paper.state import BUILD, EVIDENCE, Builds, files
+from ares_core.paper.state import BUILD, EVIDENCE, PDF, Builds, files
 from ares_core.paper.views import BuildResult, BuildSummary, Drafted, PaperCheck, References
 from ares_core.records import Progress
 from ares_core.refusal import Refusal
@@ -14,8 +14,6 @@ from ares_executor.folder.files import read_if_present
 from ares_executor.folder.manuscripts import DEFAULTS, manuscript_path, paper_reader
 from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
-
-_PDF = "manuscript.pdf"
 
 
 def check(session: Session, command: CheckPaper) -> PaperCheck:
@@ -32,7 +30,7 @@ def build(session: Session, command: BuildPaper) -> BuildResult:
     if (
         before
         and before.evidence_sha256 == paper.evidence_sha256
-        and (_PDF in before.files or not wants_pdf)
+        and (PDF in before.files or not wants_pdf)
     ):
         _restore_outputs(session)
     else:
@@ -92,7 +90,7 @@ def _build_anew(session: Session, paper: Paper, *, pdf: bool) -> bool:
         outputs["manuscript.html"] = html_of(paper, pictures)
     if pdf:
         session.report(Progress(message="Typesetting"))
-        outputs[_PDF] = pdf_of(paper, pictures)
+        outputs[PDF] = pdf_of(paper, pictures)
     for content in paper.manuscript.files.values():
         session.blobs.stage(content)
     staged = {name: session.blobs.stage(content) for name, content in outputs.items()}

@@ -6,6 +6,7 @@ So the supervisor runs them, they survive an interruption, and `ares attempt log
 import shutil
 import uuid
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -91,14 +92,9 @@ def _absences(session: Session, claim: Claim) -> list[str]:
     if not all(conditions[row.conditions].evaluator for row in claim.rows):
         message = "An adopted attempt was scored by an evaluator that was not kept."
         raise Refusal("no_evaluator", message, "Run it anew with `ares attempt run`.")
-    files = [
-        *(file for each in _snapshots(session, claim) for file in _files_of(session, each)),
-        *(
-            file
-            for key in {row.conditions for row in claim.rows}
-            for file in conditions[key].evaluator
-        ),
-    ]
+    code = (file for each in _snapshots(session, claim) for file in _files_of(session, each))
+    evaluators = (conditions[key].evaluator for key in {row.conditions for row in claim.rows})
+    files = chain(code, *evaluators)
     absent = sorted({file.path for file in files if not session.blobs.has(file.sha256)})
     return [f"The rerun lacked {listing(absent)}, which this study does not hold."] * bool(absent)
 

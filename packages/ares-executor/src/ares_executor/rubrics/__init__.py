@@ -6,6 +6,7 @@ from ares_core.inputs.documents import MAX_DOCUMENT_BYTES, read_document
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import listing
 from ares_core.review.rubrics import Rubric
+from ares_executor.inputs import read_up_to
 
 _ENDINGS = (".toml", ".yaml", ".yml", ".json")
 
@@ -26,6 +27,5 @@ def read_rubric(root: Path, name: str) -> tuple[str, Rubric]:
         hint = f"Use one of {listing(files, 20)}, or write rubrics/{name}.toml in the study."
         raise Invalid("rubric", f"is {name!r}, which has no file", hint)
     path = files[name]
-    with path.open("rb") as file:
-        rubric = read_document(file.read(MAX_DOCUMENT_BYTES + 1), f"rubrics/{path.name}", Rubric)
+    rubric = read_document(read_up_to(path, MAX_DOCUMENT_BYTES), f"rubrics/{path.name}", Rubric)
     return f"rubrics/{path.name}" if path.parent == root / "rubrics" else "built-in", rubric

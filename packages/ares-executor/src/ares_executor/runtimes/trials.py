@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from ares_executor.folder.blobs import Blobs
 from ares_executor.machines import ExecutorError
 from ares_executor.onsite import evidence, stages
 from ares_executor.runtimes.contract import Runtime
-from ares_executor.supervisor.shipping import Shipper
+from ares_executor.runtimes.shipping import Shipper
 
 _CANCEL_SECONDS = 15
 _PROBE_BYTES = 16_384
@@ -45,9 +45,7 @@ class Trials:
 
     async def known_bad(self, task: Sequence[TreeFile]) -> tuple[Trial, ...]:
         protocol, trials = self._setting.protocol, []
-        outputs: Mapping[str, Sequence[TreeFile]] = {
-            name: known_bad_files(task, name) for name in protocol.known_bad
-        }
+        outputs = {name: known_bad_files(task, name) for name in protocol.known_bad}
         for name, files in outputs.items():
             report, _ = await self._run(await self._plan("evaluator", evaluator_files(task), files))
             trials.append(read_trial(name, report, protocol))

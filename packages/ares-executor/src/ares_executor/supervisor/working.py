@@ -1,7 +1,7 @@
 """The supervisor's work: start what is due, and report each stage's end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -18,10 +18,11 @@ from ares_core.design.executor import Executor
 from ares_core.ledger.chain import Position
 from ares_core.records import AUTO
 from ares_core.refusal import Refusal
+from ares_core.trees import TreeFile
 from ares_executor.folder.store import Decide, Store
 from ares_executor.runtimes.contract import Ending
 from ares_executor.runtimes.pool import Runtimes
-from ares_executor.supervisor.shipping import Shipper
+from ares_executor.runtimes.shipping import Shipper
 
 T = TypeVar("T")
 
@@ -100,23 +101,17 @@ class Supervisor:
         state = self._store.state
         row = state[Attempts].require(attempt)
         conditions, plan = state[Attempts].conditions[row.conditions], plan_stage(state, row)
-        runtime, snapshot = (
-            self._runtimes[conditions.executor],
-            state[Snapshots].commits[row.commit],
-        )
+        runtime = self._runtimes[conditions.executor]
+        snapshot = state[Snapshots].commits[row.commit]
+
+        def program() -> Sequence[TreeFile]:
+            if plan.stage == "evaluator":
+                return conditions.evaluator
+            return self._store.blobs.read_tree(snapshot.sha256)
 
         async def ship_and_run() -> Ending:
             if await runtime.is_new(plan):
-                files = conditions.evaluator
-                await self._shipper.ship(
-                    runtime.machine,
-                    plan.mounts[0].source,
-                    lambda: (
-                        files
-                        if plan.stage == "evaluator"
-                        else self._store.blobs.read_tree(snapshot.sha256)
-                    ),
-                )
+                await self._shipper.ship(runtime.machine, plan.mounts[0].source, program)
             recovery = asyncio.ensure_future(self._note_recovery(attempt))
             try:
                 return await runtime.run(plan)

@@ -16,6 +16,7 @@ from ares_core.refusal import Refusal, listing
 from ares_executor.folder.files import PRIVATE, read_if_present, write_whole
 from ares_executor.folder.ledger import HEAD, LEDGER
 from ares_executor.folder.store import files_of
+from ares_executor.inputs import read_up_to
 from ares_executor.operations.literature.gates import admitted, commit_in_scope
 from ares_executor.outputs import require_outside_record
 from ares_executor.session import Session
@@ -27,8 +28,7 @@ _PART_OF_TEX = ("glyphtounicode", "epsf", "xy", "pdfcolor")
 
 
 def bibliography_at(path: Path) -> Bibliography:
-    with path.expanduser().open("rb") as file:
-        return read_bibliography(file.read(MAX_FILE_BYTES + 1), str(path))
+    return read_bibliography(read_up_to(path, MAX_FILE_BYTES), str(path))
 
 
 def import_library(session: Session, command: commands.ImportLibrary) -> views.ImportResult:
