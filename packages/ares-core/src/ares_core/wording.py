@@ -32,3 +32,8 @@ def counted(count: int, noun: str) -> str:
 
 def percent(share: float) -> str:
     return f"{share * 100:g}%"
+
+
+def better(direction: str) -> str:
+    """Which way a metric improves, as in "lower is better"."""
+    return "higher" if direction == "max" else "lower"

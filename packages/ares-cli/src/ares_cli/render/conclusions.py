@@ -10,7 +10,7 @@ from ares_core.final.views import FinalResult, Posthoc
 from ares_core.investigation.rules import Metric
 from ares_core.investigation.views import Breach, Candidate, Exclusion, Investigation
 from ares_core.refusal import listing
-from ares_core.wording import percent
+from ares_core.wording import better, percent
 
 _MOST_ROWS = 40
 _NO_WINNER = {
@@ -128,9 +128,8 @@ def posthoc(answer: Posthoc) -> Iterator[str]:
 
 
 def _metric(metric: Metric) -> str:
-    better = "higher" if metric.direction == "max" else "lower"
     unit = f" in {metric.unit}" * (metric.unit != metric.name)
-    return f"{metric.name}{unit}, {better} is better"
+    return f"{metric.name}{unit}, {better(metric.direction)} is better"
 
 
 def _standing(row: Candidate, answer: Investigation) -> str:

@@ -5,17 +5,16 @@ from ares_cli.render.gains import span
 from ares_cli.terminal import beyond, bold, command, dim, good, number, table, warn
 from ares_core.refusal import listing
 from ares_core.results.views import Comparison, Comparisons, Export, Imported
-from ares_core.wording import percent
+from ares_core.wording import better, percent
 
 _MOST_METHODS = 20
 _TESTS = {"paired": "paired t-test", "welch": "Welch's t-test"}
 
 
 def comparisons(answer: Comparisons) -> Iterator[str]:
-    better = "higher" if answer.direction == "max" else "lower"
     yield (
-        f"Against {bold(answer.baseline)}, {better} is better. One-sided {_TESTS[answer.test]} "
-        f"at {answer.alpha:g}, with Holm's correction."
+        f"Against {bold(answer.baseline)}, {better(answer.direction)} is better. "
+        f"One-sided {_TESTS[answer.test]} at {answer.alpha:g}, with Holm's correction."
     )
     interval = f"{percent(answer.confidence)} interval"
     header = ("method", "n", "failed", "mean", "gain", interval, "p", "adjusted", "verdict")

@@ -6,7 +6,7 @@ from ares_core.attempts.commands import Prune
 from ares_core.attempts.events import OutputsPruned
 from ares_core.attempts.state import Attempts, Pruned, Row
 from ares_core.design.events import SelectionSet
-from ares_core.design.selection import PHASE_RUNS
+from ares_core.design.selection import FINAL, PHASE_RUNS
 from ares_core.ledger.entries import Entry
 from ares_core.ledger.state import Projection, State
 from ares_core.records import Event
@@ -26,7 +26,7 @@ class JudgedRuns(Projection):
 def is_evidence(state: State, row: Row) -> bool:
     """A failure counts in a result only as a failure, except in the final, where it decides."""
     is_judged = row.run in PHASE_RUNS or row.run in state[JudgedRuns].names
-    return row.run == "final" or (is_judged and row.status == "succeeded")
+    return row.run == FINAL or (is_judged and row.status == "succeeded")
 
 
 def sort_out(state: State, command: Prune) -> tuple[list[Row], int]:

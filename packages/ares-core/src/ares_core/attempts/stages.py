@@ -10,6 +10,7 @@ from ares_core.attempts.views import Paths
 from ares_core.design.events import DataSeal
 from ares_core.design.executor import Executor
 from ares_core.design.protocol import Limits, Protocol
+from ares_core.design.selection import FINAL
 from ares_core.ledger.state import State
 from ares_core.records import Record
 from ares_core.study.state import study_info
@@ -96,7 +97,7 @@ class Setting(NamedTuple):
                 sha256=sealed.get(each.name),
             )
             for each in self.protocol.data
-            if stage in each.stages and (run == "final" or not each.final_only)
+            if stage in each.stages and (run == FINAL or not each.final_only)
         )
         return (*inputs, *data, writable)
 

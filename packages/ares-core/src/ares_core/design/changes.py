@@ -7,7 +7,7 @@ from ares_core.attempts.state import Attempts
 from ares_core.canonical import pretty, sha256
 from ares_core.design.events import FinalSeedsSet, ProtocolSet, SelectionSet
 from ares_core.design.protocol import Protocol, protocol_hash
-from ares_core.design.selection import FinalSeeds, Selection, require_consistent
+from ares_core.design.selection import FINAL, FinalSeeds, Selection, require_consistent
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design, parsed
 from ares_core.gates.documents import require_no_hand_edit
 from ares_core.inputs.fields import Invalid, unstructure
@@ -67,7 +67,7 @@ def record_documents(state: State, texts: Mapping[str, str]) -> list[Event]:
 
 def _require_unseen(state: State, final: FinalSeeds) -> None:
     used = Counter(state[Attempts].seeds)
-    in_final = Counter(row.seed for row in state[Attempts].run("final").rows.rows())
+    in_final = Counter(row.seed for row in state[Attempts].run(FINAL).rows.rows())
     if in_final.keys() <= set(final.seeds):
         used -= in_final  # Going back to the seeds on which the final began hides nothing.
     if seen := [seed for seed in final.seeds if seed in used]:

@@ -21,7 +21,7 @@ from ares_core.loop.contract import InRepository
 from ares_core.loop.events import FAULTS
 from ares_core.loop.state import Loop, Node
 from ares_core.refusal import listing
-from ares_core.wording import clipped, error_line, one_line
+from ares_core.wording import better, clipped, error_line, one_line
 
 MAX_SHOWN_CHARACTERS = 200_000
 """Of the editable files, for a proposer that cannot read them itself."""
@@ -139,8 +139,9 @@ def brief(
 
 def _rules(state: State) -> Iterator[str]:
     loop, rule = state[Loop], terms_of(state).rule
-    contract, better = loop.contract, "Higher" if rule.metric.direction == "max" else "Lower"
-    yield f"- The score is {rule.metric.name} ({rule.metric.unit}). {better} is better."
+    contract, metric = loop.contract, rule.metric
+    way = better(metric.direction).title()
+    yield f"- The score is {metric.name} ({metric.unit}). {way} is better."
     yield (
         f"- The baseline scores {loop.nodes[0].score:.6g}, and the best so far "
         f"{loop.nodes[loop.best].score:.6g}. The noise of one run is "

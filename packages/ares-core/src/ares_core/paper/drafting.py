@@ -12,6 +12,7 @@ from ares_core.paper.formats import fitting
 from ares_core.paper.syntax import latex_text, markdown_text, placeholder
 from ares_core.paper.writers.article import latex_article
 from ares_core.study.state import study_info
+from ares_core.wording import better
 
 _MOST_CITED = 60
 _MOST_NAMED = 8
@@ -73,7 +74,7 @@ class _Draft:
             "Literature": self._literature(),
             "Method": self._method(),
             "Results": self._results(),
-            "Negative results": self._negative_results(),
+            "Negative results": [" ".join(self._negative_results())],
             "Limitations": [" ".join(self._limitations())],
             "Reproducibility": [" ".join(self._reproducibility())],
         }
@@ -181,16 +182,16 @@ class _Draft:
         )
         if not self._has("selection.metric"):
             return
-        is_max = terms_of(self.facts.state).rule.metric.direction == "max"
+        direction = terms_of(self.facts.state).rule.metric.direction
         yield (
             "The deciding metric is <selection.metric> (<selection.unit>), for which "
-            f"{'higher' if is_max else 'lower'} is better. With $c_s$ and $b_s$ the scores of a "
+            f"{better(direction)} is better. With $c_s$ and $b_s$ the scores of a "
             "candidate and of the baseline on seed $s$, its gain over the $n$ seeds that they "
             "share is"
         )
         yield (
             rf"$$\bar{{d}} = \frac{{1}}{{n}} \sum_{{s=1}}^{{n}} "
-            rf"({'c_s - b_s' if is_max else 'b_s - c_s'}).$$"
+            rf"({'c_s - b_s' if direction == 'max' else 'b_s - c_s'}).$$"
         )
         rule = (
             "A candidate is eligible with at least "
@@ -203,12 +204,10 @@ class _Draft:
                 "<protocol.reservedSeeds>. They were reserved for the final, in which the winner "
                 "and the baseline run once on each."
             )
-            rule += (
-                " To qualify, the winner must clear the same margin there"
-                + " and pass a one-sided paired $t$-test at level <selection.alpha>"
-                * self._has("selection.alpha")
-                + "."
-            )
+            rule += " To qualify, the winner must clear the same margin there"
+            if self._has("selection.alpha"):
+                rule += " and pass a one-sided paired $t$-test at level <selection.alpha>"
+            rule += "."
         yield rule
 
     def _results(self) -> Iterator[str]:
@@ -239,42 +238,37 @@ class _Draft:
             )
             yield "{{table:ablations}}"
         if self._has("final.status"):
-            has_pairs = self._has("final.delta")
-            yield (
-                " ".join(self._verdict())
-                + " {{ref:figure:paired-seeds}} shows each seed." * has_pairs
-            )
-            yield "{{figure:paired-seeds}}" * has_pairs
+            verdict = " ".join(self._verdict())
+            if self._has("final.delta"):
+                yield verdict + " {{ref:figure:paired-seeds}} shows each seed."
+                yield "{{figure:paired-seeds}}"
+            else:
+                yield verdict
 
     def _negative_results(self) -> Iterator[str]:
         if not self._has("investigate.candidates"):
             return
-        sentences = [
-            "The investigation ended without a winner (<investigate.reason>)."
-        ] * self._has("investigate.reason")
-        sentences += ["The winner did not qualify in the final (<final.reason>)."] * self._has(
-            "final.reason"
-        )
-        sentences.append(
+        if self._has("investigate.reason"):
+            yield "The investigation ended without a winner (<investigate.reason>)."
+        if self._has("final.reason"):
+            yield "The winner did not qualify in the final (<final.reason>)."
+        yield (
             f"Of {self._count('investigate.candidates', 'candidate')}, "
             "<investigate.ineligible> did not meet the selection rule."
         )
         losers = [each for each in self.phases.investigation.result.candidates if not each.eligible]
         for each in losers[:_MOST_NAMED]:
             ref = f"candidate:{each.commit[:12]}"
-            missed = f"missed the margin, with a gain of <{ref}.delta>"
-            outcome = (
-                missed
-                if each.reason == "below-margin"
-                else _REASONS.get(each.reason, "could not be compared")
-            )
-            sentences.append(f"The candidate <{ref}.label> {outcome}.")
-        sentences.append(
+            if each.reason == "below-margin":
+                outcome = f"missed the margin, with a gain of <{ref}.delta>"
+            else:
+                outcome = _REASONS.get(each.reason, "could not be compared")
+            yield f"The candidate <{ref}.label> {outcome}."
+        yield (
             f"Of the investigation's {self._count('investigate.totals.attempts', 'attempt')}, "
             "<investigate.totals.succeeded> gave a score, and the number excluded from the "
             "comparison was <investigate.totals.excluded>."
         )
-        yield " ".join(sentences)
 
     def _limitations(self) -> Iterator[str]:
         if self._has("final.status"):

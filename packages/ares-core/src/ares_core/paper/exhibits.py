@@ -21,7 +21,7 @@ from ares_core.refusal import Refusal, listing
 from ares_core.results.events import ResultsImported
 from ares_core.results.state import imports, path_of
 from ares_core.statistics.ttests import advantage
-from ares_core.wording import percent
+from ares_core.wording import better, percent
 
 MOST_ROWS = {"table": 100, "figure": 25}
 _NONE = "\u2013"
@@ -116,14 +116,8 @@ def _candidates(phases: Phases, kind: str) -> Exhibit:
         f"{_gain_note(result.metric, result.confidence)}"
     ) + " The winner was picked for its gain, which is therefore optimistic." * bool(winner)
     data = Effects(axis=_gain_axis(result.metric), effects=effects)
-    return _of(
-        phases,
-        closed,
-        caption,
-        data,
-        _effect_grid(effects, "Candidate", "Outcome", result.confidence),
-        kind,
-    )
+    grid = _effect_grid(effects, "Candidate", "Outcome", result.confidence)
+    return _of(phases, closed, caption, data, grid, kind)
 
 
 def _ablations(phases: Phases, kind: str) -> Exhibit:
@@ -147,14 +141,8 @@ def _ablations(phases: Phases, kind: str) -> Exhibit:
         f"{_gain_note(result.metric, result.confidence)} Below zero, the removed part helped."
     )
     data = Effects(axis=_gain_axis(result.metric), effects=effects)
-    return _of(
-        phases,
-        closed,
-        caption,
-        data,
-        _effect_grid(effects, "Ablation", "Removes", result.confidence),
-        kind,
-    )
+    grid = _effect_grid(effects, "Ablation", "Removes", result.confidence)
+    return _of(phases, closed, caption, data, grid, kind)
 
 
 def _paired_seeds(phases: Phases, kind: str) -> Exhibit:
@@ -178,7 +166,7 @@ def _paired_seeds(phases: Phases, kind: str) -> Exhibit:
     lacking = len(result.seeds) - len(pairs)
     caption = (
         f"The final: {metric.name} of the baseline and the winner on each reserved seed. "
-        f"{'Higher' if metric.direction == 'max' else 'Lower'} is better."
+        f"{better(metric.direction).title()} is better."
     ) + f" On {lacking} of {len(result.seeds)} seeds, one of them has no score." * bool(lacking)
     grid = Grid(["Seed", "Baseline", "Winner", "Gain"], ["left", *["right"] * 3], rows)
     data = Pairs(axis=f"{metric.name} ({metric.unit})", label=result.label, pairs=pairs)
@@ -256,16 +244,8 @@ def _effect_grid(effects: Sequence[Effect], first: str, last: str, confidence: f
         ]
         for each in effects
     ]
-    header = [
-        first,
-        "Commit",
-        "Seeds",
-        "Failed",
-        "Mean",
-        "Gain",
-        f"{percent(confidence)} interval",
-        last,
-    ]
+    interval = f"{percent(confidence)} interval"
+    header = [first, "Commit", "Seeds", "Failed", "Mean", "Gain", interval, last]
     return Grid(header, ["left", "left", *["right"] * 5, "left"], rows)
 
 

@@ -37,7 +37,7 @@ def close_investigation(session: Session, command: CloseInvestigation) -> Invest
 
 
 def add_ablation(session: Session, command: AddAblation) -> Ablation:
-    from ares_executor.operations.ideas import full_commit
+    from ares_executor.sources.naming import full_commit
 
     prepare(session)
     require_winner(session.state)

@@ -14,12 +14,12 @@ from ares_core.design.selection import Baseline
 from ares_core.design.state import FINAL_SEEDS, PROTOCOL, SELECTION, Design, document_file
 from ares_core.gates.state import GateState
 from ares_core.inputs.fields import unstructure
-from ares_core.inputs.rules import is_commit_id
 from ares_core.refusal import Refusal
 from ares_core.study.state import require_experiment
 from ares_executor.folder.task import task_files
 from ares_executor.gates.design import design_gate
 from ares_executor.session import Session
+from ares_executor.sources.naming import full_commit
 
 
 def set_protocol(session: Session, command: SetProtocol) -> ProtocolResult:
@@ -41,14 +41,9 @@ def set_protocol(session: Session, command: SetProtocol) -> ProtocolResult:
 
 def set_selection(session: Session, command: SetSelection) -> SelectionResult:
     require_experiment(session.state)
-    commit = command.selection.baseline.commit
-    if is_commit_id(commit.lower()) and command.repo is None:
-        commit = commit.lower()
-    else:
-        from ares_executor.sources.commits import find_commits
-
-        (found,) = find_commits(session, command.repo, [commit], place="baseline.commit")
-        commit = found.id
+    commit = full_commit(
+        session, command.repo, command.selection.baseline.commit, "baseline.commit"
+    )
     selection = attrs.evolve(command.selection, baseline=Baseline(commit=commit))
     changed, gate = _set(session, SELECTION, selection)
     return SelectionResult(

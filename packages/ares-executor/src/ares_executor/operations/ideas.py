@@ -1,15 +1,13 @@
-from pathlib import Path
-
 from msgspec.structs import asdict
 
 from ares_core.ideas.commands import AddedIdea, AddIdea, DecideIdea, IdeaList, ListIdeas, NewIdea
 from ares_core.ideas.decisions import decide_add_idea, decide_idea
 from ares_core.ideas.listing import list_ideas
 from ares_core.ideas.state import Idea, Ideas
-from ares_core.inputs.rules import is_commit_id
 from ares_core.memory.views import DeadEnd
 from ares_core.study.state import require_experiment, study_info
 from ares_executor.session import Session
+from ares_executor.sources.naming import full_commit
 
 
 def add(session: Session, command: AddIdea) -> AddedIdea:
@@ -40,12 +38,3 @@ def decide(session: Session, command: DecideIdea) -> Idea:
 
 def list_all(session: Session, command: ListIdeas) -> IdeaList:
     return list_ideas(session.state)
-
-
-def full_commit(session: Session, repo: Path | None, revision: str) -> str:
-    """A full id may be named before its repository is at hand, and is then taken on trust."""
-    if repo is None and is_commit_id(revision.lower()):
-        return revision.lower()
-    from ares_executor.sources.commits import find_commits
-
-    return find_commits(session, repo, [revision])[0].id

@@ -7,6 +7,7 @@ from ares_core.attempts.record import attempt_record
 from ares_core.attempts.state import Attempts, Row
 from ares_core.canonical import pretty, sha256
 from ares_core.design.gate import evaluator_files
+from ares_core.design.selection import POSTHOC
 from ares_core.design.state import Design
 from ares_core.ledger.state import State
 from ares_core.paper.facts.fact import (
@@ -67,7 +68,7 @@ def compute_facts(phases: Phases) -> Family:
 
 
 def _prefix(row: Row) -> str:
-    return "posthoc" if row.run == "posthoc" else "attempt"
+    return "posthoc" if row.run == POSTHOC else "attempt"
 
 
 def _are_current(state: State, conditions: str) -> bool:
@@ -91,7 +92,7 @@ def _fact(state: State, row: Row, metric: str) -> Fact:
         (row.metrics or {})[metric],
         f"{metric} of {row.label} ({row.commit[:12]}) on seed {row.seed}, run {row.run}",
         source,
-        (EXPLORATORY,) * (row.run == "posthoc")
+        (EXPLORATORY,) * (row.run == POSTHOC)
         + (ADOPTED,) * (row.order < state[Adoption].offset)
         + measurement_labels(conditions.basis.sandboxed, is_self_reported),
         declared.unit if declared else None,

@@ -62,6 +62,9 @@ class Writer(ABC):
         """Its cells are written already."""
 
     @abstractmethod
+    def title_of(self, exhibit: Fill) -> str: ...
+
+    @abstractmethod
     def float(self, content: str, caption: str, anchor: str | None, *, is_table: bool) -> str: ...
 
     def write(self, nodes: Iterable[Node]) -> str:
@@ -172,6 +175,3 @@ class Writer(ABC):
             content = self.picture(f"{anchor_of(fill.ref)}.svg", exhibit.caption)
         caption = self.title_of(fill) + self.text(f" {exhibit.full_caption}")
         return self.float(content, caption, anchor_of(fill.ref), is_table=bool(grid))
-
-    @abstractmethod
-    def title_of(self, exhibit: Fill) -> str: ...
