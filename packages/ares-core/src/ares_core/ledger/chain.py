@@ -40,7 +40,7 @@ def seal(
 ) -> tuple[bytes, Position]:
     """The bytes of one commit, and the position that they lead to."""
     link = after.hash.encode()
-    lines = []
+    parts: list[bytes | memoryview] = []
     for number, event in enumerate(events, start=1):
         line: dict[str, object] = {
             "v": VERSION,
@@ -53,11 +53,13 @@ def seal(
             line["more"] = True
         elif request:
             line["command"] = request
-        body = msgspec.json.encode(line)[:-1]
-        link = sha256(link + body).encode()
-        lines.append(body + _ENDING % link + b"\n")
-    content = b"".join(lines)
-    return content, Position(after.offset + len(content), after.lines + len(lines), link.decode())
+        body = memoryview(msgspec.json.encode(line))[:-1]  # A copy of a closed result is slow.
+        hasher = hashlib.sha256(link)
+        hasher.update(body)
+        link = hasher.hexdigest().encode()
+        parts += body, _ENDING % link + b"\n"
+    content = b"".join(parts)
+    return content, Position(after.offset + len(content), after.lines + len(events), link.decode())
 
 
 def check(source: Source, size: int) -> Position:

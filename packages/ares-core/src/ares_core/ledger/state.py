@@ -30,7 +30,9 @@ class Projection(msgspec.Struct):
 
     @classmethod
     def decode(cls, content: bytes | memoryview) -> Self:
-        return msgspec.msgpack.decode(content, type=cls, dec_hook=decode_table)
+        return msgspec.msgpack.decode(
+            content, type=cls, dec_hook=decode_table, ext_hook=lambda _, view: view
+        )
 
 
 P = TypeVar("P", bound=Projection)

@@ -20,7 +20,7 @@ class Table(MutableMapping[str, V]):
     __slots__ = ("_groups", "_row_type")
 
     def __init__(self) -> None:
-        self._groups: dict[str, dict[str, V] | bytes] = {}
+        self._groups: dict[str, dict[str, V] | memoryview] = {}
         self._row_type: Any = Any
 
     def __getitem__(self, key: str) -> V:
@@ -52,26 +52,29 @@ class Table(MutableMapping[str, V]):
     def peek(self, keys: Iterable[str]) -> Iterator[V]:
         """These rows, in the order of their keys, leaving encoded the groups that were."""
         for prefix, wanted in groupby(sorted(keys), key=lambda key: key[:2]):
-            group = self._groups[prefix]
-            rows = (
-                _group_decoder(self._row_type).decode(group) if isinstance(group, bytes) else group
-            )
-            yield from (rows[key] for key in wanted)
+            yield from map(self._decoded(self._groups[prefix]).__getitem__, wanted)
 
     def pack(self) -> None:
-        """Encode every row again, which takes a quarter of the memory. Rows in use are let go."""
+        """Encode every row again, which takes a quarter of the memory."""
         for prefix, group in self._groups.items():
             if isinstance(group, dict) and group:
                 self._row_type = type(next(iter(group.values())))
-                self._groups[prefix] = msgspec.msgpack.encode(group)
+                self._groups[prefix] = _encoded(group)
 
     def _group(self, prefix: str) -> dict[str, V]:
         group = self._groups.get(prefix)
-        if isinstance(group, bytes):
-            rows: dict[str, V] = _group_decoder(self._row_type).decode(group)
-            self._groups[prefix] = rows
-            return rows
-        return {} if group is None else group
+        if group is None:
+            return {}
+        if not isinstance(group, dict):
+            group = self._groups[prefix] = self._decoded(group)
+        return group
+
+    def _decoded(self, group: dict[str, V] | memoryview) -> dict[str, V]:
+        return group if isinstance(group, dict) else _group_decoder(self._row_type).decode(group)
+
+
+def _encoded(group: dict[str, V] | memoryview) -> memoryview:
+    return memoryview(msgspec.msgpack.encode(group)) if isinstance(group, dict) else group
 
 
 @cache
@@ -79,10 +82,10 @@ def _group_decoder(row_type: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(dict[str, row_type])
 
 
-def encode_table(table: Table[Any]) -> dict[str, bytes]:
+def encode_table(table: Table[Any]) -> dict[str, msgspec.msgpack.Ext]:
+    """Extensions, since those are decoded as views of the cache, and not as copies."""
     return {
-        prefix: group if isinstance(group, bytes) else msgspec.msgpack.encode(group)
-        for prefix, group in table._groups.items()
+        prefix: msgspec.msgpack.Ext(0, _encoded(group)) for prefix, group in table._groups.items()
     }
 
 
