@@ -228,6 +228,8 @@ def paper(bench):
     reviewed = logged(bench, "review.added")
     bench.measure("review run", agent="reviewer", rubric="workshop", until=reviewed)
     bench.measure("review show")
+    bench.measure("status", "with a paper")
+    bench.measure("gate list", "with a paper")
 
 
 def team(bench):
@@ -259,7 +261,7 @@ def plan(bench):
     lease = bench.prepare("task claim", id="other")["task"]["lease"]["id"]
     bench.measure("task fail", id="other", lease=lease, reason="No data")
     bench.measure("brief")
-    steps = [plans.step(f"look-{n}", command="status") for n in bench.study.share(100)]
+    steps = [plans.idea(f"planned-{n}") for n in bench.study.share(100)]
     bench.prepare("plan set", plan={"nodes": steps})
     bench.measure("run", resume=True)
 

@@ -12,7 +12,12 @@ from ares_core.paper.events import PaperBuilt
 from ares_core.paper.state import Builds, Reader
 from ares_core.refusal import Refusal
 
-_HARMLESS = ("paper.", "review.", "claim.")
+HARMLESS = (
+    *("paper.", "review.", "claim.", "fulltext.", "agent.", "decision.", "draft.", "skill."),
+    *("plan.", "node.", "task.claimed", "task.renewed", "task.released", "task.done"),
+    *("archive.", "signing.", "ledger.signed"),
+)
+"""How the kinds of event start that nothing in a paper comes from."""
 
 
 def current_build(state: State, read: Reader, design: DesignGate) -> PaperBuilt | None:
@@ -40,6 +45,6 @@ def _has_news(state: State, build: PaperBuilt) -> bool:
         is_review_gate = (
             entry.type.startswith("gate.") and entry.event(GateDecided).gate == "review"
         )
-        if not entry.type.startswith(_HARMLESS) and not is_review_gate:
+        if not entry.type.startswith(HARMLESS) and not is_review_gate:
             return True
     return False

@@ -24,7 +24,7 @@ def search(session: Session, command: commands.SearchAttempts) -> views.Found:
 
 
 def standings(session: Session, command: commands.ListStandings) -> views.Standings:
-    return candidates.standings_of(session.state)
+    return session.state.view(candidates.standings_of)
 
 
 def compare(session: Session, command: commands.CompareCandidates) -> views.SideBySide:
