@@ -21,3 +21,8 @@ def in_order(files: Iterable[TreeFile]) -> tuple[TreeFile, ...]:
 def tree_hash(files: Iterable[TreeFile]) -> str:
     """A hash of paths and contents. Modes and empty folders do not count."""
     return sha256(compact([(file.path, file.sha256) for file in in_order(files)]))
+
+
+def leads_out(path: str) -> bool:
+    """Whether a path could leave the folder that it is taken from, links aside."""
+    return path.startswith("/") or ".." in path.split("/")

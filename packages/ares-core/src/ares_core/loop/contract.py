@@ -9,6 +9,7 @@ from ares_core.design.selection import Guard
 from ares_core.inputs.fields import Invalid, field
 from ares_core.inputs.rules import NAME, Items, Range, Text
 from ares_core.investigation.rules import Bound, Rule
+from ares_core.trees import leads_out
 
 CONTRACT = "loop/contract.json"
 # Each of these changes which of a commit's other files an attempt is given.
@@ -17,10 +18,9 @@ _NEVER_EDITABLE = (".git", ".gitattributes", ".gitmodules", "ledger.head")
 
 class InRepository:
     def apply(self, value: str) -> str:
-        parts = [part for part in Text(500).apply(value).split("/") if part not in ("", ".")]
-        if value.strip().startswith("/") or ".." in parts:
+        if leads_out(path := Text(500).apply(value)):
             raise ValueError(f"must be relative to the repository and inside it, not {value!r}")
-        return "/".join(parts) or "."
+        return "/".join(part for part in path.split("/") if part not in ("", ".")) or "."
 
     def schema(self) -> dict[str, Any]:
         return {"minLength": 1, "maxLength": 500}

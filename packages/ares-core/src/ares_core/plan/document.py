@@ -1,6 +1,5 @@
 """A plan as people write it, and the faults that its text alone can show."""
 
-from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import attrs
@@ -12,6 +11,7 @@ from ares_core.plan.definition import FAILURE_LIMIT, SPECS, Definition, Kind
 from ares_core.plan.graph import find_cycle, reachable
 from ares_core.plan.references import references_in
 from ares_core.refusal import listing
+from ares_core.trees import leads_out
 
 MAX_NODES = 5000
 MAX_GATES = 500
@@ -41,7 +41,7 @@ class CriterionInput:
             return
         if self.where or self.count:
             raise Invalid("file", "takes no `where` or `count`", "Remove them.")
-        if (path := PurePosixPath(self.file)).is_absolute() or ".." in path.parts:
+        if leads_out(self.file):
             raise Invalid("file", "must be inside the study", "Give a path such as notes/a.md.")
 
 

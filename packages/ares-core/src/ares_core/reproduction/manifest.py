@@ -14,13 +14,14 @@ from ares_core.inputs.rules import Items, Range, Text, Verbatim
 from ares_core.refusal import Refusal
 from ares_core.reproduction.judging import compared, unobserved
 from ares_core.reproduction.views import Check, Kind, Tolerance
+from ares_core.trees import leads_out
 
 
 class _Inside:
     """A path that stays inside the project."""
 
     def apply(self, value: str) -> str:
-        if value.startswith("/") or ".." in value.split("/") or not value.strip("./"):
+        if leads_out(value) or not value.strip("./"):
             raise ValueError(f"must be a path inside the project, not {value[:80]!r}")
         return value
 

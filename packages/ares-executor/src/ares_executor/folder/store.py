@@ -14,6 +14,7 @@ from ares_core.ledger.state import State
 from ares_core.records import Actor, Blob, Event, StudyFile, timestamp
 from ares_core.refusal import Refusal
 from ares_core.sharing import PUBLIC_KEY
+from ares_core.trees import leads_out
 from ares_executor import catalog
 from ares_executor.folder.blobs import Blobs
 from ares_executor.folder.caches import Caches
@@ -163,6 +164,6 @@ def files_of(entries: Iterable[Entry]) -> Iterable[StudyFile]:
             files.update((file.path, file) for file in changed_by(entry))
     for path in files:
         # A ledger may come from a stranger, and its names must not lead out of the folder.
-        if path.startswith("/") or ".." in path.split("/"):
+        if leads_out(path):
             raise Refusal("unsafe_path", f"The ledger names the file {path!r}.", "Do not use it.")
     return files.values()

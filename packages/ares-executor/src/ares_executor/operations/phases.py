@@ -30,7 +30,7 @@ from ares_core.phases.commands import (
     RunOptions,
 )
 from ares_core.phases.lacking import Phase
-from ares_core.records import Event, Progress
+from ares_core.records import Event
 from ares_executor.attempts.queueing import queue
 from ares_executor.attempts.readiness import survey_site
 from ares_executor.attempts.records import batch_of
@@ -51,9 +51,9 @@ def run_investigation(session: Session, command: RunInvestigation) -> PhaseRun:
     terms = terms_of(session.state)
     named = _entrants(session, command.repo, command.commit)
     if not terms.reserved_seeds:
-        session.report(Progress(message=_NONE_RESERVED, lasting=True))
+        session.tell(_NONE_RESERVED)
     if frozen_stakes(session.state):
-        session.report(Progress(message=_FINAL_BEGUN, lasting=True))
+        session.tell(_FINAL_BEGUN)
     # The field is fixed now, so that what others add meanwhile does not join this race.
     field = lacking.investigation(session.state, list(named)).commits
     lost = _not_found(session, command.repo, [each for each in field[1:] if each not in named])
@@ -101,7 +101,7 @@ def _run(
         for event in events:
             if isinstance(event, CandidateDropped):
                 news = f"Dropped {entrants[event.commit].label}: {event.drop.reason}"
-                session.report(Progress(message=news, lasting=True))
+                session.tell(news)
         _follow(session, command, ids)
         if command.detach or not ids:
             break

@@ -10,6 +10,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from ares_core.inputs.documents import parse_document
 from ares_core.paper.markdown import COMMENT, PLACEHOLDER
 from ares_core.paper.mathematics import parse_formula
+from ares_core.wording import squeezed
 
 _UNPRINTED = ("definition", "footnote_reference", "front_matter")
 _FORMULA = re.compile(r"\$(?!\s)([^$]+)(?<!\s)\$(?!\d)")
@@ -55,7 +56,7 @@ def _front_matter(yaml: str) -> dict[str, list[Node]]:
         for each in given if isinstance(given, list) else [given]:
             text = each.get("name") if isinstance(each, dict) else each
             if text and not isinstance(text, list | dict):
-                inline = Token("inline", "", 0, children=list(_runs(" ".join(str(text).split()))))
+                inline = Token("inline", "", 0, children=list(_runs(squeezed(str(text)))))
                 yield Node(
                     [Token("paragraph_open", "p", 1), inline, Token("paragraph_close", "p", -1)],
                     create_root=False,
