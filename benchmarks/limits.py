@@ -97,11 +97,24 @@ def files(pattern, count, text="", size=None):
         write(Path(pattern.replace("#", str(number))), size or text.replace("#", str(number + 1)))
 
 
-def deep_commit():
-    write(Path("repo" + "/a" * 66), "")
-    identity = "-c user.name=A -c user.email=a@example.invalid"
-    for words in ("init -q", "add -A", f"{identity} commit -qm deep"):
-        subprocess.run(["git", "-C", "repo", *words.split()], check=True)
+def committed(paths, size):
+    """One blob under each of these names."""
+
+    def git(*words, given=b""):
+        identity = ["-c", "user.name=A", "-c", "user.email=a@example.invalid"]
+        command = ["git", "-C", "repo", *identity, *words]
+        return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
+
+    Path("repo").mkdir()
+    git("init", "--quiet")
+    blob = git("hash-object", "-w", "--stdin", given=bytes(size)).decode().strip()
+    entries = "".join(f"100644 {blob}\t{path}\n" for path in sorted(map(str, paths)))
+    git("update-index", "--index-info", given=entries.encode())
+    git("commit", "--quiet", "--message", "Large")
+
+
+def protocol_with(**changes):
+    return json.dumps(json.loads(Path("study/design/protocol.json").read_text()) | changes)
 
 
 def plan_of(nodes):
@@ -117,6 +130,7 @@ def attached(text):
 document = reader("Document", "protocol study --file FILE", "in.json")
 plan = reader("Plan", "plan set study --file FILE", "in.json")
 edited = reader("Edited by hand", "gate approve study design", "study/design/protocol.json")
+verified = reader("Verified file", "verify study", "study/executor.json")
 rubric = reader("Rubric", "rubric show study own", "study/rubrics/own.yaml")
 fingerprint = reader("Fingerprint", "gate policy study design --fingerprint FILE", "in.json")
 task = reader("Task", "gate approve study design", "study/task/data")
@@ -146,16 +160,19 @@ CASES = [
     document("dense YAML", None, lambda: f"[{filled('a,', 255 * KIB)}]", "in.yaml"),
     document("dense TOML", None, lambda: numbered(f"[a#{'.b' * 60}]\n", 8000), "in.toml"),
     document("large TOML", "1024 KiB", lambda: numbered("[a#.b.c]\n", 280_000), "in.toml"),
-    document("metrics", "100 items", lambda: '{"metrics": [' + "{}," * 1_300_000 + "{}]}"),
+    document("metrics", "100 items", lambda: protocol_with(metrics=[{}] * 1_000_000)),
     plan("nodes", "5000", lambda: plan_of(100_000)),
     edited("100 GiB", "64 MiB", 100 * GIB),
     edited("5 MiB", "4 MiB", lambda: filled("[\n", 5 * MIB)),
+    verified("100 GiB", None, 100 * GIB),
     rubric("YAML cycle", "64 levels", lambda: "a: &a [*a]"),
     fingerprint("characters", "65536", lambda: json.dumps({"a": "x" * 65_536})),
     task("100 GiB", "2 GiB", 100 * GIB),
     task("files", "10000 files", lambda: files("study/task/#", 10_001)),
     task("folders", "64 folders", 1, "study/task" + "/a" * 66),
-    commit("folders", "64 folders", deep_commit),
+    commit("100 GiB", "4 GiB", lambda: committed(range(100 * KIB), MIB)),
+    commit("files", "200000 files", lambda: committed(range(200_001), 1)),
+    commit("folders", "64 folders", lambda: committed(["a/" * 65 + "a"], 1)),
     table("100 GiB", "256 MiB", 100 * GIB),
     table("endless input", "256 MiB", lambda: None, "/dev/stdin"),
     table("one line", "128 KiB", 255 * MIB),

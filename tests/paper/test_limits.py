@@ -22,6 +22,7 @@ from support.papers import checked, flagged
         ("$$\n" + "a" * 100_001 + "\n$$", "100000 characters"),
         ("\n" * 100_001, "100000 lines"),
         ("|a" * 100 + "\n" + "|-" * 100 + "\n" + ("|b" * 100 + "\n") * 2000, "500000 pieces"),
+        (("a" + "[" * 90_000 + "\n\n") * 6, "500000 pieces"),
         ("".join(f"{{{{name:GPT{n}}}}} " for n in range(1001)), "1000 names"),
     ],
     ids=lambda text: text[:14],

@@ -97,11 +97,23 @@ def paths_in(repo: Path, commit: str) -> list[str]:
     return [os.fsdecode(each) for each in listed.split(b"\0") if each]
 
 
-def submodules(commit: Commit) -> dict[str, Commit | None]:
+class Tree(NamedTuple):
+    files: int
+    size: int
+    submodules: dict[str, Commit | None]
     """By path, the commit that each is pinned to, if a local copy of the submodule has it."""
-    entries = git(commit.repo, "ls-tree", "-r", "-z", commit.id).split("\0")
-    links = (entry.split("\t", 1) for entry in entries if entry.startswith("160000 "))
-    return {path: _pinned(commit, path, about.split()[2]) for about, path in links}
+
+
+def tree_of(commit: Commit) -> Tree:
+    files, size, submodules = 0, 0, {}
+    for entry in git(commit.repo, "ls-tree", "-r", "-l", "-z", commit.id).split("\0")[:-1]:
+        about, _, path = entry.partition("\t")
+        _, kind, id, length = about.split()
+        if kind == "commit":
+            submodules[path] = _pinned(commit, path, id)
+        elif length.isdigit():  # An object that is missing has no size, and `archive` names it.
+            files, size = files + 1, size + int(length)
+    return Tree(files, size, submodules)
 
 
 def _pinned(parent: Commit, path: str, id: str) -> Commit | None:

@@ -178,20 +178,14 @@ class _Locator:
 def _locate_blocks(state: StateCore) -> None:
     """Takes the place of the core rule that parses inline text."""
     locator: _Locator = state.env["locator"]
-    elements, line = len(state.tokens), 0
+    elements = _checked_blocks(locator.scan, state.tokens)
     for index, token in enumerate(state.tokens):
-        line = token.map[0] if token.map else line
-        _require_shallow(locator.scan, line, [token])
-        if token.type in ("inline", "math_block"):
-            _require_short(locator.scan, line, len(token.content))
+        line = (token.map or [0])[0]
         match token.type:
             case "inline":
                 before = state.tokens[index - 1]
                 is_paragraph = before.type == "paragraph_open" and before.level == 0
                 locator.alone = is_paragraph and bool(PLACEHOLDER.fullmatch(token.content))
-                # An opener that is never closed makes no token, and costs more than one.
-                elements += sum(map(token.content.count, "[<"))
-                _require_few(locator.scan, line, elements)
                 locator.enter(token)
                 token.children = state.md.inline.parse(token.content, state.md, state.env, [])
                 locator.alone = False
@@ -213,6 +207,19 @@ def _locate_blocks(state: StateCore) -> None:
                 locator.scan.paint(*locator.lines_of(token), Role.ASIDE)
                 start = locator.advance_to(label := f"[^{token.meta['label']}]", line)
                 locator.hidden(start, start + len(label))
+
+
+def _checked_blocks(scan: Scan, tokens: Sequence[Token]) -> int:
+    """The pieces of markup that are known before any inline text is parsed."""
+    elements, line = len(tokens), 0
+    for token in tokens:
+        line = token.map[0] if token.map else line
+        _require_shallow(scan, line, [token])
+        if token.type in ("inline", "math_block"):
+            _require_short(scan, line, len(token.content))
+            # An opener that is never closed makes no token, and costs more than one.
+            _require_few(scan, line, elements := elements + sum(map(token.content.count, "[<")))
+    return elements
 
 
 def _require_shallow(scan: Scan, line: int, tokens: Sequence[Token]) -> None:

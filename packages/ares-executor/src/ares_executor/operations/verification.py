@@ -20,6 +20,7 @@ from ares_executor import catalog
 from ares_executor.folder.files import aside_path
 from ares_executor.folder.ledger import HEAD
 from ares_executor.folder.store import Store, attempt_files, files_of, main_files
+from ares_executor.inputs import read_up_to
 from ares_executor.session import Session
 
 # Folders in which every file is written from the ledger.
@@ -166,7 +167,7 @@ class _Check:
             return not os.path.lexists(path)
         if isinstance(content, Blob):
             return path.is_file() and _sha256_of(path) == content.sha256
-        return path.is_file() and path.read_bytes() == content
+        return path.is_file() and read_up_to(path, len(content)) == content
 
     def file(self, file: StudyFile) -> None:
         if self.matches(file):

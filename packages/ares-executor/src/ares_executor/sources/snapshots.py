@@ -77,9 +77,7 @@ def _take(session: Session, commit: Commit) -> SnapshotStored:
         digest = blobs.stage(content) if isinstance(content, bytes) else blobs.stage_stream(content)
         files.append(TreeFile(path=path, sha256=digest, kind=kind))
         size += blobs.path(digest).stat().st_size
-        if len(files) > MAX_SNAPSHOT_FILES or size > MAX_SNAPSHOT_BYTES:
-            limit = f"{MAX_SNAPSHOT_FILES} files or {MAX_SNAPSHOT_BYTES // 2**30} GiB"
-            raise _refusal(commit, f"holds more than {limit}", "Declare large files as a data set.")
+        _require_within_limits(commit, len(files), size)
     return SnapshotStored(
         commit=commit.id,
         tree_id=commit.tree,
@@ -89,11 +87,18 @@ def _take(session: Session, commit: Commit) -> SnapshotStored:
     )
 
 
+def _require_within_limits(commit: Commit, files: int, size: int) -> None:
+    if files > MAX_SNAPSHOT_FILES or size > MAX_SNAPSHOT_BYTES:
+        limit = f"{MAX_SNAPSHOT_FILES} files or {MAX_SNAPSHOT_BYTES // 2**30} GiB"
+        raise _refusal(commit, f"holds more than {limit}", "Declare large files as a data set.")
+
+
 def _contents(
     commit: Commit, prefix: str = ""
 ) -> Iterator[tuple[str, Literal["file", "program", "link"], bytes | IO[bytes]]]:
     """Each file as a full checkout would have it, with submodules and LFS content."""
-    submodules = git.submodules(commit)
+    files, size, submodules = git.tree_of(commit)
+    _require_within_limits(commit, files, size)  # Before anything is copied.
     if absent := [prefix + path for path, pinned in submodules.items() if pinned is None]:
         raise _refusal(
             commit,
