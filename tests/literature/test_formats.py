@@ -13,6 +13,7 @@ from ares_core.literature.formats.csl import csl_item
 from ares_core.literature.formats.reading import read_bibliography
 from ares_core.literature.formats.ris import ris_record
 from ares_core.literature.identifiers import title_id, work_named
+from ares_core.literature.names import family_and_given
 from ares_core.refusal import Refusal
 from support.survey import work
 
@@ -254,3 +255,8 @@ def test_a_long_bibtex_file_keeps_its_lines_strings_and_parents():
 def test_a_list_of_authors_is_not_taken_for_one_name():
     (broken,) = read(RIS.replace("Okafor, Ada", "Okafor A, " * 101, 1)).broken
     assert "more than 1000 characters" in broken.problem
+
+
+def test_a_name_of_endless_suffixes_is_still_a_name():
+    assert family_and_given("Martin King Jr.") == ("King", "Jr., Martin")
+    assert family_and_given("Martin King" + " Jr." * 5000)[0] == "Jr."

@@ -22,7 +22,7 @@ Standing = Literal["unknown", "unverified", "retracted", "good"]
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
 _KEY = re.compile(r"(?<=[\[\s;,(-])@(?:\{([^{}\s]+)\}|(\w(?:[\w:.#$%&+?<>~/-]*\w)?))")
 IN_TEXT_KEY = re.compile(r"(?<![^\s(])@(\w(?:[\w:./-]*\w)?)")
-_AUTHOR_AND_YEAR = re.compile(r"[^\W\d][\w:-]*(?:1[6-9]|20)\d\d[\w:-]*")
+_AUTHOR_AND_YEAR = re.compile(r"[^\W\d](?=[\w:-]*(?:1[6-9]|20)\d\d)[\w:-]*")
 _COMMENT_OR_ESCAPE = re.compile(r"\\[\\%]|\\(?:url|href)\{[^{}\n]*\}|\\verb\*?(\W).*?\1|(%.*)")
 _CITE = re.compile(r"\\([A-Za-z]*[Cc]ite[A-Za-z]*|(?:text|block|hyphen)cquote)\*?")
 _ARGUMENT = re.compile(r"\s*(?:\[(?:[^\[\]{}]|\{[^{}]*\})*\]|\([^()]*\)|<[^<>]*>|\{([^{}]*)\})")

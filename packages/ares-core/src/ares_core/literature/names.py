@@ -44,8 +44,12 @@ def family_and_given(name: str) -> tuple[str, str]:
     if len(words) < 2 or is_group(name):
         return name, ""
     if words[-1].rstrip(".").lower() in _SUFFIXES and len(words) > 2:
-        family, given = family_and_given(" ".join(words[:-1]))
+        family, given = _split(words[:-1])
         return family, f"{words[-1]}, {given}"
+    return _split(words)
+
+
+def _split(words: list[str]) -> tuple[str, str]:
     if len(words[-1].replace(".", "")) <= 3 and words[-1].isupper() and not words[0].isupper():
         return " ".join(words[:-1]), words[-1]
     start = next((at for at, word in enumerate(words[:-1]) if at and word in _PARTICLES), -1)
