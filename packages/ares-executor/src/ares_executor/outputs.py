@@ -1,7 +1,6 @@
 """Files that a command writes where the user says, outside the study's own record."""
 
 import filecmp
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import IO
 
 from ares_core.inputs.fields import Invalid
 from ares_core.refusal import Refusal
-from ares_executor.folder.files import PRIVATE
+from ares_executor.folder.files import PRIVATE, replacing
 from ares_executor.folder.ledger import HEAD, LEDGER
 
 _SEALED_OR_WRITTEN = ("task", "design", "runs", "paper/build", PRIVATE)
@@ -23,8 +22,7 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
     require_outside_record(path)
     if not path.parent.is_dir():
         raise Invalid("out", f"lies in {path.parent}, which is not a folder", "Create it first.")
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
+    with replacing(path) as draft:
         with draft.open("x+b") as file:
             yield file
         if path.exists() and not overwrite and not filecmp.cmp(draft, path, shallow=False):
@@ -33,9 +31,6 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
                 f"{path} exists, with other content.",
                 "Choose another `--out`, or add `--overwrite`.",
             )
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def require_outside_record(path: Path) -> None:

@@ -9,6 +9,7 @@ from ares_core.inputs.fields import Invalid
 from ares_core.ledger.state import State
 from ares_core.literature.library import Library
 from ares_core.literature.works import Candidate
+from ares_core.records import Event
 from ares_core.refusal import Refusal, listing
 
 _SHORTEST_PASSAGE = 12
@@ -31,6 +32,14 @@ def attachment(
         pages=len(pages),
         has_title=any(FullText(pages[:_TITLE_PAGES]).find(title)),
     )
+
+
+def decide_attach(state: State, text: TextAttached) -> list[Event]:
+    return [] if state[Claims].texts.get(text.work) == text else [text]
+
+
+def decide_claim(state: State, claim: ClaimRecorded) -> list[Event]:
+    return [] if claim.id in state[Claims].claims else [claim]
 
 
 def attached_text(state: State, work: str) -> TextAttached:

@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from ares_core.canonical import digest
 from ares_core.ledger.state import State
+from ares_core.records import Event
 from ares_core.refusal import Refusal
 from ares_core.results.events import MethodSummary, ResultsImported
-from ares_core.results.state import imports, path_of
+from ares_core.results.state import Imports, imports, path_of
 from ares_core.results.table import Runs, ScoreTable
 from ares_core.results.views import Imported
 from ares_core.statistics.samples import deviation, mean
@@ -29,6 +30,11 @@ def summarised(table: ScoreTable, source: str, sha256: str) -> ResultsImported:
             for method, runs in methods.items()
         ),
     )
+
+
+def decide_import(state: State, table: ResultsImported, name: str | None) -> list[Event]:
+    event = named(state, table, name)
+    return [] if event.name in state[Imports].offsets else [event]
 
 
 def named(state: State, table: ResultsImported, name: str | None) -> ResultsImported:

@@ -2,10 +2,10 @@
 
 import os
 import stat
-import tempfile
 from pathlib import Path
 
 from ares_core.clients.settings import Unusable
+from ares_executor.folder.files import replacing, sync
 
 MAX_BYTES = 64 * 2**20
 
@@ -35,14 +35,9 @@ def write_own(path: Path, text: str | None) -> None:
         path.unlink(missing_ok=True)
         return
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(descriptor)
+    with replacing(path) as draft:
+        draft.touch(mode=0o600, exist_ok=False)
+        draft.write_bytes(text.encode())
+        sync(draft)
         if path.exists():
-            os.chmod(draft, stat.S_IMODE(path.stat().st_mode))
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))

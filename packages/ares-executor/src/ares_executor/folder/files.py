@@ -1,7 +1,6 @@
 """Writing files so that a reader sees the old content or the new, and never a part."""
 
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,24 +9,30 @@ PRIVATE = ".ares"
 RERUNS = f"{PRIVATE}/reruns"
 
 
-def write_whole(
-    path: Path, content: bytes, *, durable: bool = False, via: Path | None = None
-) -> None:
-    """Replace a file. `via` is the folder for the draft, where a kill may leave one behind."""
-    folder = via or path.parent
-    draft = folder / f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp"
-    folder.mkdir(parents=True, exist_ok=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def replacing(path: Path, via: Path | None = None) -> Iterator[Path]:
+    """A path to write to, which becomes `path` unless the block raises.
+
+    `via` is the folder for that draft, where a kill may leave one behind.
+    """
+    for folder in {path.parent, via or path.parent}:
+        folder.mkdir(parents=True, exist_ok=True)
+    draft = (via or path.parent) / f".ares-{os.urandom(8).hex()}.tmp"
     try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        yield draft
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def write_whole(
+    path: Path, content: bytes, *, durable: bool = False, via: Path | None = None
+) -> None:
+    with replacing(path, via) as draft:
+        draft.write_bytes(content)
+        if durable:
+            sync(draft)
 
 
 def read_if_present(path: Path) -> bytes | None:

@@ -18,8 +18,9 @@ from ares_core.records import Progress
 from ares_core.refusal import Refusal, listing
 from ares_core.study.state import require_experiment
 from ares_executor.attempts.records import record_of
+from ares_executor.folder.files import replacing
 from ares_executor.onsite import evidence, stages
-from ares_executor.onsite.files import draft_of, holds
+from ares_executor.onsite.files import holds
 from ares_executor.runtimes.contract import Runtime
 from ares_executor.runtimes.pool import with_runtime
 from ares_executor.session import Session
@@ -75,9 +76,7 @@ def _is_fetched(file: Output, folder: Path) -> bool:
 
 
 async def _copy(runtime: Runtime, source: str, path: Path, file: Output) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(draft_of(str(path.with_name(".fetching"))))
-    try:
+    with replacing(path) as draft:
         await runtime.machine.fetch(source, draft)
         if evidence.hash_file(str(draft))[0] != file.sha256:
             raise Refusal(
@@ -85,9 +84,6 @@ async def _copy(runtime: Runtime, source: str, path: Path, file: Output) -> None
                 f"{source} is no longer the output that was recorded.",
                 "Restore it, or leave it out with `--only`.",
             )
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def prune(session: Session, command: Prune) -> Pruning:

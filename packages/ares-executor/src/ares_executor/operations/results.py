@@ -1,11 +1,9 @@
 from pathlib import Path
 
-from ares_core.ledger.state import State
-from ares_core.records import Event
 from ares_core.results import importing
 from ares_core.results.commands import ExportResults, Format, ImportResults, ListImports
 from ares_core.results.exporting import exported, rows_of
-from ares_core.results.state import Imports, imports
+from ares_core.results.state import imports
 from ares_core.results.table import MAX_TABLE_BYTES, read_table
 from ares_core.results.views import Export, Imported
 from ares_core.study.state import require_experiment
@@ -20,12 +18,7 @@ def import_results(session: Session, command: ImportResults) -> Imported:
     content, source = read_up_to(command.file, MAX_TABLE_BYTES), command.file.name
     scores = read_table(content, str(command.file), command)
     table = importing.summarised(scores, source, session.blobs.stage(content))
-
-    def decide(state: State) -> list[Event]:
-        event = importing.named(state, table, command.name)
-        return [] if event.name in state[Imports].offsets else [event]
-
-    session.commit(decide)
+    session.commit(lambda state: importing.decide_import(state, table, command.name))
     return importing.view_of(importing.named(session.state, table, command.name))
 
 
