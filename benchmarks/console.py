@@ -21,7 +21,7 @@ ROUNDS = 5
 PAGES = (
     *("inbox", "overview", "attempts", "attempts?sort=metric.score", "attempts?match=c1"),
     *("attempt?id={id}", "compare", "ideas", "plan", "paper", "timeline", "timeline?about={id}"),
-    "asof?event={middle}",
+    *("timeline?type=gate", "asof?event={middle}", "asof?event={late}"),
 )
 _OPENER = build_opener(ProxyHandler({}))
 
@@ -55,7 +55,9 @@ def measure(count):
                 times = []
                 for round in range(ROUNDS + 1):
                     study.send(RecordDecision(decision="Go on"))
-                    address = own + page.format(id=attempt, middle=2 * count + round)
+                    address = own + page.format(
+                        id=attempt, middle=2 * count + round, late=4 * count + round
+                    )
                     times.append(timed(own.rsplit("/", 2)[0] + "/" if page == "inbox" else address))
                 results[f"`{page}`"] = tuple(map(statistics.median, zip(*times[1:], strict=True)))
         finally:

@@ -176,6 +176,15 @@ def test_a_rare_large_loss_does_not_flatten_the_gains(scores, off_scale):
     assert list(filter(chart.scale.is_below, gains)) == off_scale
 
 
+def test_the_axis_of_many_candidates_has_round_numbers():
+    desk = Desk().won_by_a()
+    standings = standings_of(desk.state)
+
+    chart = progress(replace(standings, candidates=standings.candidates * 999))
+
+    assert [number for _, number in chart.ticks] == list(range(100, 1000, 100))
+
+
 def test_a_stored_paper_cannot_add_anything_to_the_page():
     stored = (
         '<main><p onclick="x" id="action" data-action="gate.approve">a<script>b</script></p>'

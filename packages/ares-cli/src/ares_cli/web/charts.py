@@ -45,7 +45,6 @@ class Scale:
 
 
 class Point(NamedTuple):
-    number: int
     x: str
     standing: Standing
 
@@ -56,15 +55,21 @@ class Progress(NamedTuple):
     steps: list[tuple[str, str, float, float]]
     """The line of the best gain: from where to where, the gain before, and the gain."""
     has_intervals: bool
+    ticks: list[tuple[str, int]]
+    """Round numbers in the order tried, with their places."""
 
 
 def progress(standings: Standings) -> Progress:
     """Of very many candidates, an even sample is drawn, with each that raised the best gain."""
     tried = standings.candidates
     stride, has_intervals = math.ceil(len(tried) / MOST_POINTS), len(tried) <= 40
+
+    def place(number: float) -> str:
+        return f"{(number - 0.5) / len(tried):.2%}"
+
     points, rises = [], [("0%", 0.0, 0.0)]
     for at, each in enumerate(tried):
-        point = Point(at + 1, f"{(at + 0.5) / len(tried):.2%}", each)
+        point = Point(place(at + 1), each)
         if is_rise := each.best != (best := rises[-1][2]):
             rises.append((point.x, best, each.best))
         if is_rise or at % stride == 0:
@@ -75,11 +80,13 @@ def progress(standings: Standings) -> Progress:
     floor = min(floor, median_high(gains or [0]))
     near = [each for each in tried if each.delta is not None and each.delta >= floor]
     reaches = (end for each in near if has_intervals for end in each.interval or ())
+    numbers = sorted(set(map(round, Scale([0, len(tried)], 10).ticks)))
     return Progress(
         scale=Scale([0, *(each.delta for each in near), *reaches]),
         points=points,
         steps=[(x, end, before, gain) for (x, before, gain), end in zip(rises, ends, strict=True)],
         has_intervals=has_intervals,
+        ticks=[(place(n), n) for n in numbers if 1 <= n <= len(tried)],
     )
 
 

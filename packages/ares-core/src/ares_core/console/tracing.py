@@ -7,6 +7,7 @@ from itertools import chain
 
 from ares_core.ablation.events import AblationClosed
 from ares_core.ablation.views import AblationResult
+from ares_core.attempts.events import Status
 from ares_core.attempts.listing import summary
 from ares_core.attempts.state import Attempts
 from ares_core.console.commands import TracePaper
@@ -48,10 +49,11 @@ def traces_of(state: State, evidence: Evidence, command: TracePaper) -> Iterator
         if command.ref not in (None, ref):
             continue
         if source.sha256 in closings:
-            ids = list(dict.fromkeys(_behind(ref, closed(source.sha256))))
+            ids = list(_behind(ref, closed(source.sha256)))
         else:
             ids = _ATTEMPT_FILE.findall(source.file)
-        listed = tuple(summary(attempts, attempts.require(id)) for id in ids[: command.most])
+        rows = (attempts.get(id) or attempts.require(id) for id in ids[: command.most])
+        listed = tuple(summary(attempts, row) for row in rows)
         yield Trace(
             ref=ref, value=value, labels=labels, source=source, attempts=listed, total=len(ids)
         )
@@ -71,14 +73,18 @@ def _behind(ref: str, result: Closed) -> Iterable[str]:
             if ref.startswith(f"ablate:{row.id}."):
                 return _paired(ref, row.paired.pairs)
         tallies = (result.reference.attempts, *(row.attempts for row in result.ablations))
-        return (id for tally in tallies for ids in tally.values() for id in ids)
+        return _all_in(tallies)
     if ref.startswith("investigate.baseline."):
         return (sample.attempt for sample in result.baseline.per_seed)
     if own := _candidate_in(ref, result):
         is_count = ref.endswith(".failures") or not own.pairs
         return chain(*own.attempts.values()) if is_count else _paired(ref, own.pairs)
     tallies = tuple(each.attempts for each in (result.baseline, *result.candidates))
-    return (id for tally in tallies for ids in tally.values() for id in ids)
+    return _all_in(tallies)
+
+
+def _all_in(tallies: Iterable[dict[Status, list[str]]]) -> Iterable[str]:
+    return chain.from_iterable(ids for tally in tallies for ids in tally.values())
 
 
 def _candidate_in(ref: str, result: Investigation) -> Candidate | None:
