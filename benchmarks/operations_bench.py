@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 import time
 from contextlib import ExitStack, closing
@@ -11,7 +10,7 @@ from unittest.mock import patch
 from operations_interfaces import OPENERS, SERVERS, why_not
 from operations_meters import opened, send_here
 from operations_report import Row
-from operations_study import Grown
+from operations_study import Grown, copy_folder
 from operations_walk import WALKS
 
 from ares_executor import catalog
@@ -73,13 +72,13 @@ def walked(scratch, size, options):
         began = time.perf_counter()
         (live / "home").mkdir(parents=True)
         study = Grown(live, size, services)
-        shutil.copytree(live, kept, symlinks=True)
+        copy_folder(live, kept)
         began = _tell(f"{size:,} attempts: made the study", began)
         for interface in options.interfaces:
             rows = []
             for walk in WALKS:
                 remove_tree(str(live))
-                shutil.copytree(kept, live, symlinks=True)  # A ledger names its folders.
+                copy_folder(kept, live)  # A ledger names its folders.
                 opened.cache_clear()
                 with OPENERS[interface](scratch) as send:
                     bench = Bench(study, interface, send, options)

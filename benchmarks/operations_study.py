@@ -6,6 +6,8 @@ plan of 2,000 nodes. Beside it lie the files that the walk reads, and a study to
 """
 
 import json
+import os
+import shutil
 from contextlib import suppress
 from functools import cache
 
@@ -127,6 +129,15 @@ class Grown:
         old.lab.git = cache(old.lab.git)  # From here on, it only looks up two trees.
         for n in self.share(1):
             old.attempt(old.winner, 1 + n % 8, n, run=f"sweep-{n // 8}")
+
+
+def copy_folder(source, target):
+    """Records of attempts and blobs are many, and never written in place, so they are linked."""
+
+    def copy(file, to):
+        (os.link if "/attempts/" in file or "/blobs/" in file else shutil.copy2)(file, to)
+
+    return shutil.copytree(source, target, symlinks=True, copy_function=copy)
 
 
 def idea(id):

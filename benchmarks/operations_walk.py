@@ -1,9 +1,8 @@
 """A study's life, in which every operation of the catalog has a turn."""
 
 import json
-import shutil
 
-from operations_study import FINAL_SEEDS, PASSAGE, SCOPE
+from operations_study import FINAL_SEEDS, PASSAGE, SCOPE, copy_folder
 
 from support import loops, plans
 from support.lab import answering, eventually
@@ -303,7 +302,7 @@ def sharing(bench):
 
 def adoption(bench):
     old = bench.study.old
-    copy = shutil.copytree(old.root, bench.study.folder / "adopted")
+    copy = copy_folder(old.root, bench.study.folder / "adopted")
     bench.measure("adopt", within=copy, repo=old.lab.repo)
 
 

@@ -3,6 +3,8 @@
 `ares status` asks this, so the manuscript is checked again only if something may have changed.
 """
 
+import attrs
+
 from ares_core.canonical import sha256
 from ares_core.design.gate import DesignGate
 from ares_core.gates.events import GateDecided
@@ -27,15 +29,29 @@ def current_build(state: State, read: Reader, design: DesignGate) -> PaperBuilt 
     for path, digest in build.inputs.items():
         if (content := read(path)) is None or sha256(content) != digest:
             return None
-    if build.design == design.binding(state) and not _has_news(state, build):
-        return build
-    from ares_core.paper.check import Paper
+    return build if state.view(_StillHolds(design.binding(state), design, read)) else None
 
-    try:
-        paper = Paper.of(state, build.manuscript, read, design)
-    except Refusal:
-        return None
-    return build if not paper.findings and paper.evidence_sha256 == build.evidence_sha256 else None
+
+@attrs.frozen
+class _StillHolds:
+    """Whether unchanged inputs give the latest build. That rests on the state and the binding."""
+
+    binding: str | None
+    design: DesignGate = attrs.field(eq=False)
+    read: Reader = attrs.field(eq=False)
+
+    def __call__(self, state: State) -> bool:
+        build = state[Builds].latest
+        assert build
+        if build.design == self.binding and not _has_news(state, build):
+            return True
+        from ares_core.paper.check import Paper
+
+        try:
+            paper = Paper.of(state, build.manuscript, self.read, self.design)
+        except Refusal:
+            return False
+        return not paper.findings and paper.evidence_sha256 == build.evidence_sha256
 
 
 def _has_news(state: State, build: PaperBuilt) -> bool:
