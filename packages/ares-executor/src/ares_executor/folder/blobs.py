@@ -20,7 +20,7 @@ from ares_core.canonical import sha256
 from ares_core.records import Event
 from ares_core.refusal import Refusal
 from ares_core.trees import TreeFile, in_order
-from ares_executor.folder.files import PRIVATE, sync
+from ares_executor.folder.files import PRIVATE, sync_all
 
 _CHUNK_BYTES = 2**20
 _ABANDONED_SECONDS = 7 * 86_400
@@ -84,15 +84,15 @@ class Blobs:
     def keep(self, events: Sequence[Event]) -> None:
         """Store the staged content that `events` refer to. It is on disk before they are."""
         folders = set()
-        for digest in self.referred_to(events) & self._staged.keys():
+        wanted = self.referred_to(events) & self._staged.keys()
+        sync_all([self._staged[digest] for digest in wanted])
+        for digest in wanted:
             draft, path = self._staged.pop(digest), self._stored(digest)
-            sync(draft)
             draft.chmod(0o444)
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(path)
             folders |= {path.parent, path.parent.parent}
-        for folder in folders:
-            sync(folder)
+        sync_all(folders)
 
     def move_staged(self, digest: str, path: Path) -> bool:
         """Make staged content a file of the study. False if there is none with this hash."""

@@ -1,12 +1,13 @@
 """Writing files so that a reader sees the old content or the new, and never a part."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 PRIVATE = ".ares"
 RERUNS = f"{PRIVATE}/reruns"
+_SYNCED_AT_ONCE = 32
 
 
 @contextmanager
@@ -40,6 +41,18 @@ def read_if_present(path: Path) -> bytes | None:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def sync_all(paths: Collection[Path]) -> None:
+    """Many files are forced at once, which lets the disk serve them with few flushes."""
+    if len(paths) <= _SYNCED_AT_ONCE:
+        for path in paths:
+            sync(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_SYNCED_AT_ONCE) as threads:
+        list(threads.map(sync, paths))
 
 
 def sync(path: Path) -> None:

@@ -18,7 +18,7 @@ from ares_core.ledger.state import State
 from ares_core.refusal import Refusal
 from ares_core.trees import TreeFile
 from ares_executor import git
-from ares_executor.folder.files import PRIVATE, write_whole
+from ares_executor.folder.files import PRIVATE, sync_all, write_whole
 from ares_executor.folder.git_settings import write_git_settings
 from ares_executor.folder.store import files_of, now
 from ares_executor.gates.design import design_gate
@@ -96,7 +96,8 @@ def _adopt_if_new(session: Session, command: AdoptStudy) -> bool:
     published = {file.path for file in files_of(draft.state.entries())}
 
     for path, original in old.files.items():
-        write_whole(root / ORIGINALS / path, original, durable=True)
+        write_whole(root / ORIGINALS / path, original)
+    sync_all([root / ORIGINALS / path for path in old.files])
     write_git_settings(root)
     store.blobs.keep(draft.events)
     if lines != old.ledger:
