@@ -252,19 +252,32 @@ def test_a_repacked_file_must_still_follow_from_the_ledger(author, tmp_path, nam
     assert_refused(repacked(tmp_path / "b.zip", members), cause)
 
 
-def test_a_result_that_its_attempts_do_not_give_is_refused(author, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("phase", "forge"),
+    [
+        ("final", lambda result: result.update(delta=99.5)),
+        ("investigate", lambda result: result["baseline"].update(mean=99.5)),
+        ("investigate", lambda result: result["candidates"][-1]["pairs"][0].update(value=99.5)),
+        ("investigate", lambda result: result["candidates"].pop()),
+        ("investigate", lambda result: result["candidates"].append(result["baseline"])),
+    ],
+)
+def test_a_result_that_its_attempts_do_not_give_is_refused(
+    author, tmp_path, monkeypatch, phase, forge
+):
     def inflate(lines):
-        end = next(at for at, line in enumerate(lines) if line["type"] == "final.closed")
-        lines[end]["data"]["result"]["delta"] = 99.5
+        end = next(at for at, line in enumerate(lines) if line["type"] == f"{phase}.closed")
+        forge(lines[end]["data"]["result"])
         return lines[: end + 1]
 
     rewrite(copy := shutil.copytree(author.root, tmp_path / "copy"), inflate)
-    build(copy, MANUSCRIPT)
+    if phase == "final":
+        build(copy, MANUSCRIPT)
     honest = packing.recompute_paper
     monkeypatch.setattr(packing, "recompute_paper", lambda *a: honest(*a)._replace(differences=[]))
     Study.open(copy).send(CreateBundle(out=tmp_path / "b.zip"))
 
-    assert_refused(tmp_path / "b.zip", "final.json is not what its attempts' scores give")
+    assert_refused(tmp_path / "b.zip", f"{phase}.json is not what its attempts' scores give")
 
 
 def test_a_paper_cannot_plant_a_file_outside_its_folder(author, tmp_path):

@@ -22,6 +22,9 @@ from ares_executor.catalog.usage import arguments_of, parameters_of
 from ares_executor.study import is_study
 
 _INTERRUPTED = 130
+# Freeing a large study's rows is a tenth of a command. A cycle, once `main` freezes it, is spared.
+_NEVER_FREED: list[object] = []
+_NEVER_FREED.append(_NEVER_FREED)
 
 
 class OperationCommand(click.Command):
@@ -179,7 +182,9 @@ def _is_approved_now(refusal: Refusal) -> bool:
 
 
 def _study(folder: str | None) -> Study:
-    return Study.around(Path()) if folder is None else Study.open(folder)
+    study = Study.around(Path()) if folder is None else Study.open(folder)
+    _NEVER_FREED.append(study)
+    return study
 
 
 def _document(path: str, cls: type) -> object:

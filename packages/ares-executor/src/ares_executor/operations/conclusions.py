@@ -16,6 +16,7 @@ from ares_core.investigation.commands import CloseInvestigation, ShowInvestigati
 from ares_core.investigation.rules import require_recorded
 from ares_core.investigation.state import closed_investigation, require_winner
 from ares_core.investigation.views import Investigation
+from ares_core.refusal import Refusal
 from ares_executor.gates.design import design_gate
 from ares_executor.gates.final import final_gate
 from ares_executor.session import Session
@@ -31,7 +32,10 @@ def show_investigation(session: Session, command: ShowInvestigation) -> Investig
 def close_investigation(session: Session, command: CloseInvestigation) -> Investigation:
     prepare(session)
     # Ranking and writing out a large investigation takes seconds, so it is done before the lock.
-    prepared = decide_close_investigation(session.state, hash_file=session.blobs.stage)
+    try:
+        prepared = decide_close_investigation(session.state, hash_file=session.blobs.stage)
+    except Refusal:  # The commit refuses for itself, unless it is a repeat of one that was made.
+        prepared = ()
     session.commit(lambda state: decide_close_investigation(state, prepared))
     return _result(closed_investigation(session.state))
 
