@@ -10,6 +10,7 @@ A chain cannot show that its end was cut off. For that, its last position is kep
 import hashlib
 import re
 from collections.abc import Sequence
+from io import BytesIO
 
 import msgspec
 
@@ -40,7 +41,7 @@ def seal(
 ) -> tuple[bytes, Position]:
     """The bytes of one commit, and the position that they lead to."""
     link = after.hash.encode()
-    parts: list[bytes | memoryview] = []
+    lines = BytesIO()  # Unlike a list to join, it never holds a large commit twice.
     for number, event in enumerate(events, start=1):
         line: dict[str, object] = {
             "v": VERSION,
@@ -57,8 +58,8 @@ def seal(
         hasher = hashlib.sha256(link)
         hasher.update(body)
         link = hasher.hexdigest().encode()
-        parts += body, _ENDING % link + b"\n"
-    content = b"".join(parts)
+        lines.writelines((body, _ENDING % link + b"\n"))
+    content = lines.getvalue()
     return content, Position(after.offset + len(content), after.lines + len(events), link.decode())
 
 

@@ -11,7 +11,7 @@ import msgspec
 from ares_core import __version__
 from ares_core.ledger.chain import Position
 from ares_core.ledger.state import Projection, Snapshot
-from ares_executor.folder.files import PRIVATE, write_whole
+from ares_executor.folder.files import PRIVATE, replacing
 
 # Folding this much of the ledger takes about as long as reading a small cache.
 _LAG_BYTES = 128 * 1024
@@ -59,8 +59,9 @@ class Caches:
             if abs(position.offset - self._saved_at.get(cls, 0)) >= _LAG_BYTES:
                 body = projection.encode()
                 header = msgspec.json.encode(_Header(_code_of(cls), position, zlib.crc32(body)))
-                with suppress(OSError):  # A study on a read-only disk can still be read.
-                    write_whole(self.path(cls), b"\n".join((header, body)))
+                # A study on a read-only disk can still be read.
+                with suppress(OSError), replacing(self.path(cls)) as draft, draft.open("wb") as to:
+                    to.writelines((header, b"\n", body))
                 self._saved_at[cls] = position.offset
 
 
