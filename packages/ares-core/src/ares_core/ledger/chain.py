@@ -71,12 +71,13 @@ def check(source: Source, size: int) -> Position:
     for lines in whole_lines(source, offset, size):
         for line in lines:
             number += 1
-            body = line[:-_ENDING_BYTES]
-            link = hashlib.sha256(link + body).hexdigest().encode()
-            if line[-_ENDING_BYTES:] != _ENDING % link or not body.startswith(_OPENING):
+            hasher = hashlib.sha256(link)
+            hasher.update(memoryview(line)[:-_ENDING_BYTES])
+            link = hasher.hexdigest().encode()
+            if not (line.endswith(_ENDING % link) and line.startswith(_OPENING, 0, -_ENDING_BYTES)):
                 raise _broken(number, line)
             offset += len(line) + 1
-            if not body.endswith(_MORE):
+            if not line.endswith(_MORE, 0, -_ENDING_BYTES):
                 committed = (offset, number, link)
     if start.offset and committed[0] == start.offset:
         raise Refusal(

@@ -57,7 +57,7 @@ def stretches_backward(state: State) -> Iterator[tuple[Stretch, int, int]]:
 
 
 class Past(State):
-    """A study at any position up to `present`'s. Lacking caches, it goes by the outline."""
+    """A study at any position. Lacking caches, it goes by the outline that `present` has."""
 
     def __init__(
         self,
@@ -67,6 +67,7 @@ class Past(State):
     ) -> None:
         super().__init__(present.source, position, snapshot_of)
         self._stretches = list(stretches_backward(present))[::-1]
+        self._outlined = present.position.offset
 
     def entries_of(self, kinds: Collection[str], start: int = 0) -> Iterator[Entry]:
         wanted = set(kinds)
@@ -76,3 +77,4 @@ class Past(State):
                 yield from (
                     each for each in entries(self.source, first, last) if each.type in wanted
                 )
+        yield from super().entries_of(kinds, max(start, self._outlined))

@@ -98,6 +98,7 @@ def _result_differences(state: State, position: Position) -> list[str]:
             differences.append(f"{path} is not what its attempts' scores give.")
         for run in state[Attempts].runs.values():
             run.rows.pack()  # That makes room for the paper, which reads whole results.
+        gc.collect()  # Python's lists of free objects would keep that room from the system.
     state.move_to(position)
     return differences
 

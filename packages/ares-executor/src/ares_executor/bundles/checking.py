@@ -32,6 +32,7 @@ from ares_executor.bundles.contents import (
     readable_files,
 )
 from ares_executor.folder.blobs import Blobs
+from ares_executor.folder.caches import Caches
 from ares_executor.folder.ledger import HEAD, LEDGER, LedgerFile
 
 
@@ -56,8 +57,11 @@ def _check(
     head, end = ledger.checked_end()
     if not head == end == manifest.head or end.offset != ledger.path.stat().st_size:
         raise refused("Its ledger does not end where it says")
-    ledger.save_stamp()  # A clone then need not check the chain again.
-    state, blobs = Past(State(ledger, end), end), Blobs(root)
+    present = State(ledger, end)
+    state, blobs = Past(present, end), Blobs(root)
+    # With these, a clone checks no line again, and reads only those that it needs.
+    ledger.save_stamp()
+    Caches(root).save_lagging(present.snapshots())
     signatures = _signatures(root, state, keys) if keys else None
     holdings = Holdings(state, blobs)
     _require_inputs_in_paper(state)

@@ -45,7 +45,7 @@ def create(session: Session, command: CreateBundle) -> BundleCreated:
 
 def _create(session: Session, command: CreateBundle, scratch: Path) -> BundleCreated:
     head = session.state.position
-    _require_publishable(session, command)
+    _require_no_secret(session, command)
     state = Past(session.state, head)
     holdings = Holdings(state, session.blobs)
     withheld = set(_withheld(session, state, holdings, command))
@@ -53,6 +53,7 @@ def _create(session: Session, command: CreateBundle, scratch: Path) -> BundleCre
     _require_paper(state, held)
     readable = list(_readable(session, state, held, scratch))
     paper = recompute_paper(state, session.blobs.read)
+    _require_settled(state)  # Only now, since the attempts are folded in one pass, oldest first.
     if paper.differences:
         message = f"A reader could not confirm this study. {paper.differences[0]}"
         raise Refusal("paper_differs", message, "Run `ares verify`, then `ares paper build`.")
@@ -100,14 +101,16 @@ def _create(session: Session, command: CreateBundle, scratch: Path) -> BundleCre
     )
 
 
-def _require_publishable(session: Session, command: CreateBundle) -> None:
-    # A state of its own, so that the cached attempts are not held beside the replayed ones.
-    if has_work(State(session.state.source, session.state.position, session.store.caches.load)):
+def _require_settled(state: State) -> None:
+    if has_work(state):
         raise Refusal(
             "attempts_in_flight",
             "A study cannot be bundled while attempts are queued or running.",
             "Wait for them, or cancel them.",
         )
+
+
+def _require_no_secret(session: Session, command: CreateBundle) -> None:
     if not matches(LEDGER, command.include) and holds_secret(_ledger(session)):
         raise Refusal(
             "secret_in_ledger",

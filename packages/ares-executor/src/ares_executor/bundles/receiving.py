@@ -8,20 +8,16 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
-from ares_core.agents.state import Agents
-from ares_core.attempts.state import Attempts, Snapshots
-from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
 from ares_core.ledger.absences import BlobsAbsent
+from ares_core.ledger.outline import Past
 from ares_core.records import Actor, Event, Progress
 from ares_core.refusal import Refusal
 from ares_core.sharing import PUBLIC_KEY
 from ares_core.sharing.commands import CloneBundle, VerifyBundle
 from ares_core.sharing.crate import CRATE
 from ares_core.sharing.events import StudyCloned
-from ares_core.sharing.state import Signing
 from ares_core.sharing.views import BundleCheck
-from ares_core.study.state import Identity
 from ares_executor.bundles.archive import MAX_BUNDLE_BYTES, chunks_of, sha256_of, unpack
 from ares_executor.bundles.checking import check
 from ares_executor.bundles.contents import MANIFEST, SIGNATURE
@@ -101,8 +97,7 @@ def _make_own(root: Path, found: BundleCheck, actor: Actor) -> list[str]:
     write_git_settings(root)
     store = Store(root)
     try:
-        state = store.refresh()
-        state.fold(Identity, Design, Agents, Snapshots, Attempts, Signing)
+        state = store.state = Past(store.refresh(), found.head)
         events: list[Event] = [StudyCloned(bundle_sha256=found.sha256)]
         if hashes := sorted({each.sha256 for each in found.left_out}):
             events.append(BlobsAbsent(hashes=tuple(hashes), reason="were left out of the bundle"))

@@ -19,6 +19,7 @@ from ares_executor.folder.files import PRIVATE, aside_path, locked, read_if_pres
 
 LEDGER = "ledger.jsonl"
 HEAD = "ledger.head"
+_LARGE_BYTES = 2**20
 
 
 class Stamp(msgspec.Struct, frozen=True):
@@ -34,18 +35,24 @@ class LedgerFile:
         self.path = root / LEDGER
         self._stamp_path = root / PRIVATE / "cache" / "stamp.json"
         self._file: BinaryIO | None = None
+        self._last_large: dict[tuple[int, int], bytes] = {}
         self._stamp: Stamp | None = None
         self._stamp_saved = True
 
     def read(self, start: int, end: int) -> bytes:
         if self._file is None:
             self._file = self.path.open("rb", buffering=0)
-        return os.pread(self._file.fileno(), end - start, start)
+        if end - start <= _LARGE_BYTES:
+            return os.pread(self._file.fileno(), end - start, start)
+        # A closed result is read several times, and each new copy can stay in the process's heap.
+        if (start, end) not in self._last_large:
+            self._last_large = {(start, end): os.pread(self._file.fileno(), end - start, start)}
+        return self._last_large[start, end]
 
     def close(self) -> None:
         if self._file:
             self._file.close()
-            self._file = None
+            self._file, self._last_large = None, {}
 
     def locked(self) -> AbstractContextManager[None]:
         return locked(self.path)
@@ -93,6 +100,7 @@ class LedgerFile:
             return None
 
     def append(self, after: Position, content: bytes, end: Position) -> None:
+        self._last_large = {}  # It may be of an unfinished commit, which is about to be replaced.
         with self.path.open("r+b", buffering=0) as file:
             file.seek(after.offset)
             if unfinished := file.read():
