@@ -84,7 +84,8 @@ def mcp(scratch):
             given["study"] = root
         if operation.tool_name in shared:
             given["action"] = operation.name.split()[-1]
-        meter = Meter(int(pid_file.read_text()))
+        # Work that an earlier call left in the background may end during this one.
+        meter = Meter(int(pid_file.read_text()), with_children=False)
         answer = agent.call(operation.tool_name, **given)
         while isinstance(answer, dict) and answer.get("running") is True and "call" in answer:
             answer = agent.call(RESULT_TOOL, call=answer["call"])

@@ -16,15 +16,15 @@ from harness import ARES
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    """Of ares and the children that it waited for, so not of a mock service or a warden."""
+    """Of ares and, except over MCP, the children that it waited for. Not of a mock or a warden."""
     peak_mb: float
 
 
 class Meter:
     """What a living process spends from now on."""
 
-    def __init__(self, pid):
-        self._process = Path(f"/proc/{pid}")
+    def __init__(self, pid, with_children=True):
+        self._process, self._clocks = Path(f"/proc/{pid}"), slice(11, 15 if with_children else 13)
         (self._process / "clear_refs").write_text("5")  # This resets the peak.
         self._cpu, self._began = self._cpu_seconds(), time.perf_counter()
 
@@ -35,7 +35,7 @@ class Meter:
 
     def _cpu_seconds(self):
         fields = (self._process / "stat").read_text().rpartition(")")[2].split()
-        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        return sum(map(int, fields[self._clocks])) / os.sysconf("SC_CLK_TCK")
 
 
 def send_here(name, root, arguments):
