@@ -186,3 +186,18 @@ def test_a_survey_has_no_investigation_and_starts_with_its_scope(tmp_path):
     status = json.loads(lab.ares("status", "--json").stdout)
     assert (status["scope"], status["bib"]) == ({"set": False}, None)
     assert status["next"]["command"] == "ares scope --file scope.toml"
+
+
+def test_status_does_not_offer_to_close_a_run_whose_baseline_never_scored(lab):
+    evaluator = lab.root / "task/evaluator/evaluate.sh"
+    sound = evaluator.read_text()
+    evaluator.write_text(sound.replace("score", "points"))
+    lab.reserve(3, 4)
+    lab.approve()
+    lab.send(RunInvestigation(repo=lab.repo, commit=lab.commit(answering(9))))
+
+    assert "undeclared-metric" in paste(lab, lab.send(ShowStatus()).next.command)
+
+    evaluator.write_text(sound)
+    lab.approve()
+    assert "investigate run" in lab.send(ShowStatus()).next.command

@@ -64,6 +64,13 @@ def investigation(state: State, named: Sequence[str] = ()) -> Phase:
     return Phase(rule.run, commits, ideas.owners | tried, due)
 
 
+def baseline_failure(state: State) -> str | None:
+    """The baseline's latest failed attempt, if it has no score to compare candidates with."""
+    rule = terms_of(state).rule
+    tally = _counted(state, rule.run, rule.baseline, None).of(rule.baseline)
+    return tally.unsuccessful[-1].id if tally.unsuccessful and not tally.counted else None
+
+
 def ablation(state: State, without: Collection[str] = ()) -> Phase:
     _, winner = require_winner(state)
     declared = {

@@ -180,8 +180,11 @@ def _investigation(state: State, around: Surroundings) -> Iterator[_Advice]:
             yield _Advice("investigate", another, why)
         if places := phase.due(state, None).places:
             yield _running("investigate", len(places))
+        if failure := lacking.baseline_failure(state):
+            why = "The baseline gave no score, so nothing can win. See why, then mend the design."
+            yield _Advice("investigate", f"attempt show {failure}", why)
     yield from _in_flight(state, "investigate", rule.run)
-    why = "What it rests on has changed." if closed else "Record the winner."
+    why = "What it rests on has changed." if closed else "Record the winner, if there is one."
     if frozen_stakes(state):
         why += " If another candidate wins now, nothing can qualify."
     yield _Advice("investigate", "investigate close", f"{why} `investigate show` previews it.")
