@@ -78,6 +78,17 @@ def test_a_fault_is_named_by_its_path(changes, message):
     assert refused.value.hint
 
 
+def test_one_refusal_names_the_other_faults_too():
+    value = protocol_value(limits={"memory": 1}, candidate={"command": "python train.py"})
+
+    with pytest.raises(Refusal) as refused:
+        read_document(json.dumps(value).encode(), "p.json", Protocol)
+
+    assert "`limits.memory` is not a known field" in refused.value.message
+    assert "`candidate.command` must be a list" in refused.value.hint
+    assert "`limits.gpus` is missing" in refused.value.hint
+
+
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=7), inner),

@@ -17,12 +17,16 @@ _converter = cattrs.Converter(forbid_extra_keys=True)
 
 
 def structure(value: object, cls: type[T], place: str = "") -> T:
-    """Build `cls`, or refuse with the path of the first fault. `place` prefixes that path."""
+    """Build `cls`, or refuse with the path of each fault. `place` prefixes those paths."""
     try:
         return _converter.structure(value, cls)
     except (cattrs.BaseValidationError, _Shape) as error:
         # A misspelt key is also a missing one, and naming the misspelling helps more.
-        raise min(_faults(error, place), key=lambda fault: "known" not in fault.fault) from None
+        first, *rest = sorted(_faults(error, place), key=lambda fault: "known" not in fault.fault)
+    if rest:
+        others = listing(f"`{each.place}` {each.fault}" for each in rest)
+        raise Invalid(first.place, first.fault, f"{first.hint} Also, {others}.")
+    raise first
 
 
 class _Shape(Exception):
