@@ -1,12 +1,13 @@
 import re
 import shlex
+import subprocess
 
 import pytest
 
 from ares_cli.hints import hint_naming
 from ares_core.literature.commands import SetScope
 from ares_core.literature.documents import Scope
-from support.lab import Lab, ares
+from support.lab import ARES, Lab, ares
 
 
 def test_a_hint_can_be_pasted_where_the_refused_command_was_typed(tmp_path):
@@ -28,6 +29,26 @@ def test_an_answer_names_the_study_in_its_own_hints_and_in_no_one_elses_text(tmp
     assert "ares decision record study TEXT --resolves q1" in asked.stdout
     assert "Is `ares status` right?" in status.stdout
     assert "ares decision list ./study/" in status.stdout
+
+
+def test_the_findings_of_a_paper_name_the_study(tmp_path):
+    (Lab(tmp_path).root / "paper/manuscript.md").write_text("# Title\n\nSee [@nobody].\n")
+
+    assert "`ares lit list study`" in ares("paper", "check", "study", cwd=tmp_path).stdout
+    assert "`ares lit list study`" in ares("paper", "build", "study", cwd=tmp_path).stderr
+
+
+def test_what_a_plan_waits_for_can_be_pasted_beside_it(tmp_path):
+    Lab(tmp_path)
+    plan = '{"nodes": [{"id": "look", "kind": "step", "command": "status"}]}'
+    ares("plan", "set", "study", "--file", "-", input=plan, cwd=tmp_path)
+
+    with subprocess.Popen([ARES, "run", "study"], cwd=tmp_path, stderr=subprocess.PIPE) as run:
+        (hinted,) = re.findall(r"`ares ([^`]+)`", run.stderr.readline().decode())
+        resumed = ares(*shlex.split(hinted), cwd=tmp_path)
+        run.terminate()
+
+    assert resumed.returncode == 0, resumed.stderr
 
 
 @pytest.mark.parametrize(

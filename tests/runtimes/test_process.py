@@ -51,10 +51,13 @@ def test_an_environment_under_tmp_is_found(tmp_path, data_folder):
     assert lab.run_script(answering(1)).status == "succeeded"
 
 
-def test_a_program_that_no_stage_could_find_is_refused_with_the_fix(tmp_path):
-    lab = Lab(tmp_path).designed(candidate={"command": ["python9"]})
+@pytest.mark.parametrize(
+    ("program", "fix"), [("python9", "--environment"), ("sh candidate.sh", "each word an item")]
+)
+def test_a_program_that_no_stage_could_find_is_refused_with_the_fix(tmp_path, program, fix):
+    lab = Lab(tmp_path).designed(candidate={"command": [program]})
 
-    with pytest.raises(Refusal, match=r"`python9`.*--environment"):
+    with pytest.raises(Refusal, match=f"`{program}`.*{fix}"):
         lab.run_script("")
 
 

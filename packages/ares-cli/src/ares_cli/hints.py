@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ares_cli.terminal import MARKED_COMMAND
+from ares_cli.terminal import MARKED_COMMAND, command
 from ares_executor import catalog
 from ares_executor.study import is_study
 
@@ -15,20 +15,25 @@ def hint_naming(folder: str, hint: str) -> str:
     return _QUOTED_COMMAND.sub(lambda found: _naming(folder, found[0]), hint)
 
 
+def with_hints_marked(advice: str) -> str:
+    """For a renderer that shows ares's own advice, so that `answer_naming` finds its commands."""
+    return _QUOTED_COMMAND.sub(lambda found: command(found[0]), advice)
+
+
 def answer_naming(folder: str, line: str) -> str:
     """An answer holds other people's text too, so only what a renderer marked is a hint."""
     return MARKED_COMMAND.sub(lambda found: _naming(folder, found[0]), line)
 
 
-def _naming(folder: str, command: str) -> str:
-    words = command.split(" ")
+def _naming(folder: str, hint: str) -> str:
+    words = hint.split(" ")
     for end in (3, 2):
         name, rest = words[:end], words[end:]
         if operation := catalog.operations().get(" ".join(name[1:])):
             if not operation.needs_study or _starts_with_study(" ".join(rest)):
-                return command
+                return hint
             return " ".join([*name, shlex.quote(folder), *rest])
-    return command
+    return hint
 
 
 def _starts_with_study(arguments: str) -> bool:

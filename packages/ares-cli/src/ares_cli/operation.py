@@ -147,7 +147,7 @@ class OperationCommand(click.Command):
     def _send(
         self, folder: str | None, command: Any, command_id: str | None, *, quiet: bool
     ) -> Any:
-        with ProgressLine(quiet=quiet) as progress:
+        with ProgressLine(folder, quiet=quiet) as progress:
             if not self.operation.needs_study:
                 return send(command, on_progress=progress)
             return _study(folder).send(command, command_id=command_id, on_progress=progress)
@@ -165,6 +165,7 @@ def _show_answer(
 
 def _show_refusal(refusal: Refusal, folder: str | None, *, as_json: bool) -> None:
     if folder:
+        refusal.message = hint_naming(folder, refusal.message)
         refusal.hint = hint_naming(folder, refusal.hint)
     if as_json:
         click.echo(msgspec.json.encode(refusal.as_json()))

@@ -4,6 +4,7 @@ import shutil
 import sys
 from typing import Self
 
+from ares_cli.hints import hint_naming
 from ares_cli.terminal import dim, disarmed, echo
 from ares_core.records import Progress
 from ares_core.wording import squeezed
@@ -14,7 +15,8 @@ _BAR_WIDTH = 20
 class ProgressLine:
     """Lasting news is printed. On a terminal, the rest is redrawn in place beneath it."""
 
-    def __init__(self, *, quiet: bool) -> None:
+    def __init__(self, folder: str | None, *, quiet: bool) -> None:
+        self._folder = folder
         self._quiet = quiet
         self._is_drawn = False
 
@@ -30,7 +32,8 @@ class ProgressLine:
         self._erase()
         count = f"{progress.done}/{progress.total} " if progress.total else ""
         if progress.lasting:
-            echo([dim(count) + progress.message if count else progress.message], err=True)
+            news = hint_naming(self._folder, progress.message) if self._folder else progress.message
+            echo([dim(count) + news if count else news], err=True)
         elif sys.stderr.isatty():
             filled = _BAR_WIDTH * (progress.done or 0) // (progress.total or 1)
             bar = f"[{'#' * filled:<{_BAR_WIDTH}}] " if progress.total else ""

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 
+from ares_cli.hints import with_hints_marked
 from ares_cli.terminal import bad, bold, command, dim, good, moment, number, table, warn
 from ares_core.paper.formats import with_labels
 from ares_core.paper.views import (
@@ -19,7 +20,7 @@ _MOST_SHOWN = 12
 def check(report: PaperCheck) -> Iterator[str]:
     yield from for_reviewers(report)
     for finding in report.findings:
-        yield f"{bold(finding)}: {bad(finding.code)}: {finding.message}"
+        yield f"{bold(finding)}: {bad(finding.code)}: {with_hints_marked(finding.message)}"
     counts = (
         f"{counted(len(report.placeholders) - len(report.literals), 'value')} from the ledger, "
         f"{counted(len(report.exhibits), 'exhibit')}, "

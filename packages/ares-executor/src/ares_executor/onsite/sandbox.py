@@ -190,9 +190,12 @@ def probe(spec: dict[str, Any], workdir: str, programs: list[str]) -> str:
     if done.returncode:
         raise OnsiteError(f"A trial stage did not start: {done.stderr.strip()}.", _NO_SANDBOX)
     if done.stdout:
+        program = done.stdout.splitlines()[0]
         raise OnsiteError(
-            f"The protocol runs `{done.stdout.splitlines()[0]}`, which a stage cannot find.",
-            "Name the folder that has it in its bin/: "
+            f"The protocol runs `{program}`, which a stage cannot find.",
+            "No shell reads `command`, so make each word an item of its list."
+            if " " in program
+            else "Name the folder that has it in its bin/: "
             "`ares executor set --runtime process --environment FOLDER`.",
         )
     return "bubblewrap" if spec["sandboxed"] else "no sandbox"

@@ -31,7 +31,7 @@ SECTION = Section(
         ),
         Operation(
             "clone",
-            "Check a bundle in the same way, and unpack it as a study of your own.",
+            "Verify a bundle, and unpack it as a study of your own.",
             "ares_core.sharing.commands:CloneBundle",
             "ares_executor.bundles.receiving:clone",
             example="study.zip their-study",
