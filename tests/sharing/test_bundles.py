@@ -252,12 +252,21 @@ def test_a_repacked_file_must_still_follow_from_the_ledger(author, tmp_path, nam
     assert_refused(repacked(tmp_path / "b.zip", members), cause)
 
 
+def flip(record, key):
+    record[key] = not record[key]
+
+
 @pytest.mark.parametrize(
     ("phase", "forge"),
     [
         ("final", lambda result: result.update(delta=99.5)),
         ("investigate", lambda result: result["baseline"].update(mean=99.5)),
         ("investigate", lambda result: result["candidates"][-1]["pairs"][0].update(value=99.5)),
+        ("investigate", lambda result: result["candidates"][-1].update(commit="f" * 40)),
+        ("investigate", lambda result: result["candidates"][-1].update(mean=None)),
+        ("investigate", lambda result: flip(result["candidates"][-1], "eligible")),
+        ("investigate", lambda result: flip(result, "sandboxed")),
+        ("final", lambda result: flip(result, "sandboxed")),
         ("investigate", lambda result: result["candidates"].pop()),
         ("investigate", lambda result: result["candidates"].append(result["baseline"])),
     ],

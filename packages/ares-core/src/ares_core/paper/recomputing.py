@@ -6,7 +6,7 @@ of what ares words itself, such as a caption, only the numbers and labels are co
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import msgspec
@@ -98,17 +98,23 @@ def _recorded(evidence: Evidence) -> tuple[Any, ...]:
     )
 
 
-def same_numbers(stored: object, fresh: object) -> bool:
-    """To within rounding, which differs between machines. Wording may differ between releases."""
+def same_numbers(stored: object, fresh: object, facts: Collection[str] = (), key: str = "") -> bool:
+    """To within rounding, which differs between machines.
+
+    Wording may differ between releases, so text, flags and blanks count only under keys in `facts`.
+    """
     if stored == fresh:
         return True
     stored, fresh = fields_of(stored), fields_of(fresh)
     if isinstance(stored, dict) and isinstance(fresh, dict):
-        return all(same_numbers(stored[key], fresh[key]) for key in stored.keys() & fresh.keys())
+        shared = stored.keys() & fresh.keys()
+        return all(same_numbers(stored[name], fresh[name], facts, name) for name in shared)
     if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
-        return len(stored) == len(fresh) and all(map(same_numbers, stored, fresh))
+        return len(stored) == len(fresh) and all(
+            same_numbers(old, new, facts, key) for old, new in zip(stored, fresh, strict=True)
+        )
     if isinstance(stored, bool | str | None):
-        return True
+        return key not in facts
     if isinstance(stored, int | float) and isinstance(fresh, int | float):
         return math.isclose(stored, fresh, rel_tol=1e-9)
     return False

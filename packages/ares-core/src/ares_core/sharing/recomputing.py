@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import msgspec
@@ -28,6 +28,13 @@ from ares_core.paper.check import Paper
 from ares_core.paper.events import PaperBuilt
 from ares_core.paper.recomputing import fields_of, recompute, same_evidence, same_numbers
 from ares_core.paper.state import Builds
+
+_FACTS = {
+    *("commit", "label", "idea", "baseline", "name", "direction", "eligible", "sandboxed"),
+    *("id", "attempt", "attempts", "baseline_attempt", "reference_attempt"),
+    *("mean", "baseline_mean", "delta", "interval"),
+}
+"""The keys of a closed result that say whose a number is and how it stands, and are not wording."""
 
 
 class Recomputed(NamedTuple):
@@ -106,7 +113,8 @@ def _result_differences(state: State, position: Position) -> list[str]:
 def _investigation_agrees(state: State, entry: Entry) -> bool:
     fresh, (stored, candidates) = investigation_of(state), in_parts(entry)
     return _agrees(stored, replace(fresh, candidates=())) and all(
-        starmap(same_numbers, zip_longest(candidates, fresh.candidates, fillvalue=0))
+        same_numbers(old, new, _FACTS)
+        for old, new in zip_longest(candidates, fresh.candidates, fillvalue=0)
     )
 
 
@@ -128,7 +136,7 @@ def _agrees(stored_result: object, fresh_result: object) -> bool:
     return (
         (is_untested or stored.get("status") == fresh.get("status"))
         and _winner_of(stored) == _winner_of(fresh)
-        and same_numbers(stored, fresh)
+        and same_numbers(stored, fresh, _FACTS)
     )
 
 
