@@ -9,6 +9,7 @@ from ares_core import Refusal
 from ares_core.design.protocol import Protocol
 from ares_core.design.selection import Selection
 from ares_core.gates.commands import ApproveGate
+from ares_core.inputs import documents
 from ares_core.inputs.documents import parse_document, read_document
 from ares_core.inputs.fields import unstructure
 from ares_core.inputs.schema import schema_of
@@ -147,13 +148,27 @@ def test_every_syntax_nests_to_the_same_depth(name):
         (multiplied(f"[{'x' * 999}]", "[X]"), "expand past 4 MiB"),
         (multiplied("{k: v}", "{<<: [X]}"), "expand past 4 MiB"),
         ("a: &a [*a]", "more than 64 levels"),
-        ("a: " + "x" * 2**18, "256 KiB"),
     ],
-    ids=["aliases", "merges", "cycle", "size"],
+    ids=["aliases", "merges", "cycle"],
 )
 def test_yaml_is_refused_before_it_expands(text, cause):
     with pytest.raises(Refusal, match=cause):
         parse_document(text.encode(), "a.yaml")
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "text"),
+    [("a.yaml", "MAX_YAML_NODES", "a: [LIST]"), ("a.toml", "MAX_TOML_OPENERS", "a = [LIST]")],
+)
+def test_yaml_and_toml_are_limited_by_their_parts_and_not_their_text(
+    monkeypatch, name, limit, text
+):
+    monkeypatch.setattr(documents, limit, 100)
+    long = "x" * 2**20
+
+    assert parse_document(text.replace("LIST", f'"{long}"').encode(), name) == {"a": [long]}
+    with pytest.raises(Refusal, match="with more than 100 "):
+        parse_document(text.replace("LIST", "[]," * 100).encode(), name)
 
 
 def test_yaml_may_share_and_merge():

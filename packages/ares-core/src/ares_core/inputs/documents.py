@@ -12,8 +12,9 @@ from ares_core.refusal import Refusal
 T = TypeVar("T")
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
-MAX_KIB_BY_SYNTAX = {"toml": 1024, "yaml": 256}
-"""Their parsers take a hundred times the memory and time of JSON's."""
+MAX_YAML_NODES = 250_000
+MAX_TOML_OPENERS = 500_000
+"""For each node or table, these two parsers take a hundred times the memory and time of JSON's."""
 MAX_DEPTH = 64
 
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -57,9 +58,6 @@ def parse_document(content: bytes, name: str) -> Any:
     try:
         text = content.decode("utf-8-sig")
         syntax = _syntax_of(name, text)
-        if (most := MAX_KIB_BY_SYNTAX.get(syntax)) and len(content) > most * 2**10:
-            cause = f"is {syntax.upper()} of more than {most} KiB"
-            raise _Excess("document_too_large", cause, "Write it as JSON.")
         value = {"json": _json, "toml": _toml, "yaml": _yaml}[syntax](text)
         _require_bounded(value, _parts_of_value)
     except UnicodeDecodeError:
@@ -134,16 +132,30 @@ def _toml(text: str) -> Any:
 
     if re.search(_DEEP_TOML_KEY, text):  # tomllib takes quadratic time and memory over one.
         raise _Excess(*_TOO_DEEP)
+    if sum(map(text.count, ".[{")) > MAX_TOML_OPENERS:  # Each of them can open a table.
+        cause = f"is TOML with more than {MAX_TOML_OPENERS:,} dots and opening brackets"
+        raise _Excess("document_too_large", cause, "Write it as JSON.")
     return tomllib.loads(text)
 
 
 def _yaml(text: str) -> Any:
     # YAML 1.2, in which `no` is text and `1e-3` is a number, and a repeated key is an error.
     from ruamel.yaml import YAML
-    from ruamel.yaml.composer import MaxDepthExceededError
+    from ruamel.yaml.composer import Composer, MaxDepthExceededError
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+    class Counting(Composer):
+        nodes = 0
+
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            self.nodes += 1
+            if self.nodes > MAX_YAML_NODES:
+                cause = f"is YAML with more than {MAX_YAML_NODES:,} keys and values"
+                raise _Excess("document_too_large", cause, "Write it as JSON.")
+            return super().compose_node(parent, index)
+
     yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = Counting
     yaml.max_depth = MAX_DEPTH + 1
     try:
         if (root := yaml.compose(text)) is None:
