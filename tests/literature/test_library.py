@@ -43,6 +43,14 @@ def test_an_import_keeps_keys_and_a_repeat_changes_nothing(survey):
     assert files_in(survey.root) == before
 
 
+def test_a_file_that_is_corrected_and_extended_is_not_found_twice(survey):
+    survey.import_text(LIBRARY + bibtex("d", Paper("Typed in haste"), year=2011))
+    mended = LIBRARY + bibtex("d", Paper("Typed in haste")) + bibtex("again", PAPERS[0])
+
+    assert survey.import_text(mended).corrected == 1
+    assert survey.send(commands.ShowCoverage()).flow.found == 5
+
+
 def test_another_work_under_the_same_key_and_file_name_replaces_nothing(survey):
     survey.import_text(bibtex("key", Paper("Screening in practice, part I")))
     result = survey.import_text(bibtex("key", Paper("Screening in practice, part II")))

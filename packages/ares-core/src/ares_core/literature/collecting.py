@@ -41,7 +41,7 @@ class Collection:
             query=query,
             sources=tuple(sources),
             added=len(intake.added),
-            merged=intake.merged,
+            merged=intake.merged - intake.reread,
             dropped=intake.dropped,
             linked=intake.linked,
             **{"round": state[Tally].rounds + 1} | more,

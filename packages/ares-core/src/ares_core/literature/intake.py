@@ -54,6 +54,8 @@ class Intake:
         library = state[Library]
         self.added: list[str] = []
         self.merged = self.dropped = self.corrected = 0
+        self.reread = 0
+        """Those of `merged` that are a file's entries which an earlier import counted."""
         self.renamed: list[tuple[str, str]] = []
         """The keys that another work already had, and what each became."""
         self.links: dict[tuple[str, str], Relation] = {}
@@ -104,10 +106,12 @@ class Intake:
         return len(self.pairs("duplicate")) + len(self.pairs("version"))
 
     def _take(self, sighting: Sighting, leads: bool) -> str | None:
-        home = self._home_of(sighting) or self._correct(sighting)
+        held = self._home_of(sighting)
+        home = held or self._correct(sighting)
         known = self._library.named(sighting.id)  # Perhaps as a record that was later corrected.
         if home or known:
             self.merged += 1
+            self.reread += _is_users(sighting) and bool(known or not held)
             return home or (known.id if known else None)
         profile = Profile(sighting.work)
         verdicts = self._verdicts(sighting, profile)
