@@ -12,6 +12,7 @@ from pypdf import PdfReader
 from ares_core.canonical import sha256
 from ares_core.ledger.commands import VerifyStudy
 from ares_core.ledger.outline import Past
+from ares_core.literature.works import Work
 from ares_core.paper import exhibits as exhibit_words
 from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds
 from ares_core.paper.exhibits import makers_of
@@ -19,11 +20,12 @@ from ares_core.paper.facts import Facts
 from ares_core.paper.plots import Search
 from ares_core.paper.recomputing import recompute
 from ares_core.paper.state import Builds
+from ares_core.paper.writers.pieces import reference_parts
 from ares_core.refusal import Refusal
 from ares_core.sharing.recomputing import recompute_paper
 from ares_executor.typesetting import figures
 from support.lab import ares, files_in
-from support.papers import HOSTILE, build, write
+from support.papers import HOSTILE, build, finished_lab, write
 
 TEXT = "It is {{n:final.status}}, by {{n:final.delta|.2f}} in {{lit:2027}}.\n"
 RICH = r"""# On {{n:final.label}}
@@ -344,3 +346,19 @@ def test_a_home_that_cannot_be_written_makes_no_noise(finished, tmp_path, monkey
         monkeypatch.delenv(name, raising=False)
     run = ares("paper", "build", finished.root, "--no-pdf")
     assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_a_book_is_listed_with_its_publisher():
+    book = Work(title="Hard problems", authors=("Okafor, Ada",), year=1979, publisher="Freeman")
+
+    assert reference_parts(book) == ("Ada Okafor. Hard problems.", "Freeman, 1979.")
+
+
+def test_a_unit_that_repeats_the_metrics_name_is_not_printed(tmp_path):
+    lab = finished_lab(tmp_path, metrics=[{"name": "score", "unit": "score", "direction": "max"}])
+    lab.send(DraftPaper())
+    lab.send(BuildPaper(pdf=False))
+
+    for name in ("manuscript.md", "evidence.json"):
+        assert b"score (score)" not in output(lab, name)
+    assert b"Gain in score" in output(lab, "evidence.json")

@@ -50,6 +50,13 @@ def test_a_number_that_equals_a_result_is_still_bare_and_gets_its_reference(stat
     assert "{{lit:59.50}}" in finding.message
 
 
+def test_a_percentage_is_not_taken_for_a_count(state):
+    count, share = checked(state, f"{STATUS} on 10 seeds, by 10%.").findings
+
+    assert "{{n:protocol.seeds}}" in count.suggestions
+    assert "{{n:protocol.seeds}}" not in share.suggestions
+
+
 def test_digits_in_a_word_get_the_advice_to_declare_a_name(state):
     (finding,) = checked(state, f"{STATUS} on CIFAR-10.").findings
 

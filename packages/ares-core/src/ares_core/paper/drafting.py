@@ -182,16 +182,17 @@ class _Draft:
         )
         if not self._has("selection.metric"):
             return
-        direction = terms_of(self.facts.state).rule.metric.direction
+        metric = terms_of(self.facts.state).rule.metric
+        unit = " (<selection.unit>)" * (metric.unit != metric.name)
         yield (
-            "The deciding metric is <selection.metric> (<selection.unit>), for which "
-            f"{better(direction)} is better. With $c_s$ and $b_s$ the scores of a "
+            f"The deciding metric is <selection.metric>{unit}, for which "
+            f"{better(metric.direction)} is better. With $c_s$ and $b_s$ the scores of a "
             "candidate and of the baseline on seed $s$, its gain over the $n$ seeds that they "
             "share is"
         )
         yield (
             rf"$$\bar{{d}} = \frac{{1}}{{n}} \sum_{{s=1}}^{{n}} "
-            rf"({'c_s - b_s' if direction == 'max' else 'b_s - c_s'}).$$"
+            rf"({'c_s - b_s' if metric.direction == 'max' else 'b_s - c_s'}).$$"
         )
         rule = (
             "A candidate is eligible with at least "

@@ -169,7 +169,7 @@ def _paired_seeds(phases: Phases, kind: str) -> Exhibit:
         f"{better(metric.direction).title()} is better."
     ) + f" On {lacking} of {len(result.seeds)} seeds, one of them has no score." * bool(lacking)
     grid = Grid(["Seed", "Baseline", "Winner", "Gain"], ["left", *["right"] * 3], rows)
-    data = Pairs(axis=f"{metric.name} ({metric.unit})", label=result.label, pairs=pairs)
+    data = Pairs(axis=_axis(metric), label=result.label, pairs=pairs)
     return _of(phases, phases.final, caption, data, grid, kind)
 
 
@@ -259,10 +259,12 @@ def _cell(value: float | None, format: Format) -> str:
     return _NONE if value is None else spelled(value, format)
 
 
+def _axis(metric: Metric) -> str:
+    return metric.name + f" ({metric.unit})" * (metric.unit != metric.name)
+
+
 def _gain_axis(metric: Metric) -> str:
-    return (
-        f"{'Gain' if metric.direction == 'max' else 'Reduction'} in {metric.name} ({metric.unit})"
-    )
+    return f"{'Gain' if metric.direction == 'max' else 'Reduction'} in {_axis(metric)}"
 
 
 def _gain_note(metric: Metric, confidence: float) -> str:

@@ -23,6 +23,8 @@ class Suggester:
             return [ref for ref, value in self._numbers if spelled(abs(value), None) == number]
         found = self._spelled_as(Format(decimals)).get(number.replace(",", ""), [])
         if re.match(r"\s?\\?%", following):
+            # Only a measurement can be a percentage already. A count that matches is chance.
+            found = [each for each in found if self._facts.resolve(each.partition("|")[0]).unit]
             found = self._spelled_as(Format(decimals, "percent")).get(f"{number}%", []) + found
         return found[:_MOST_SUGGESTIONS]
 

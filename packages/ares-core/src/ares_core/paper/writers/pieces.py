@@ -49,7 +49,7 @@ def reference_parts(work: Work) -> tuple[str, str]:
     authors += " et al" * (len(names) < len(work.authors))
     lead = " ".join(_sentence(part) for part in (authors, work.title) if part)
     volume = f"{work.volume}({work.issue})" if work.volume and work.issue else work.volume
-    details = (work.venue, volume, work.pages, work.year, work.extra.get("note"))
+    details = (work.venue or work.publisher, volume, work.pages, work.year, work.extra.get("note"))
     where = ", ".join(str(part) for part in details if part)
     return lead, where and _sentence(where)
 
