@@ -31,6 +31,12 @@ def test_an_answer_names_the_study_in_its_own_hints_and_in_no_one_elses_text(tmp
     assert "ares decision list ./study/" in status.stdout
 
 
+def test_a_bundle_given_as_a_study_is_pointed_to_its_own_commands(tmp_path):
+    (tmp_path / "study.zip").touch()
+
+    assert "`ares bundle verify FILE`" in ares("verify", "study.zip", cwd=tmp_path).stderr
+
+
 def test_the_findings_of_a_paper_name_the_study(tmp_path):
     (Lab(tmp_path).root / "paper/manuscript.md").write_text("# Title\n\nSee [@nobody].\n")
 

@@ -47,7 +47,9 @@ class Study:
         raise Refusal(
             "no_study",
             f"{path} is not a study: it has no {LEDGER}.",
-            'Check the path, or create a study with `ares init DIR --question "..."`.',
+            "For a bundle, use `ares bundle verify FILE` or `ares clone FILE DIR`."
+            if root.suffix == ".zip"
+            else 'Check the path, or create a study with `ares init DIR --question "..."`.',
         )
 
     @classmethod
