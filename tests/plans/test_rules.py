@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from ares_core.canonical import digest
+from ares_core.console.inbox import halted_plan
 from ares_core.gates.events import PolicySet
 from ares_core.gates.policy import Policy
 from ares_core.ledger.entries import Entry, decoder_of
@@ -322,3 +323,14 @@ class NothingGetsPastAGate(RuleBasedStateMachine):
 
 TestNothingGetsPastAGate = NothingGetsPastAGate.TestCase
 TestNothingGetsPastAGate.settings = settings(max_examples=100, stateful_step_count=30)
+
+
+def test_a_plan_that_waits_for_a_person_to_resume_it_is_in_the_inbox():
+    board = Board(step("a"), step("b"), autonomy="step")
+    board.dispatch()
+    board.dispatch()
+
+    (item,) = halted_plan(board.state)
+    assert "b is next" in item.detail
+    board.control("resume")
+    assert not list(halted_plan(board.state))

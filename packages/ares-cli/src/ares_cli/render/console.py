@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Iterator
 
+from ares_cli.hints import with_hints_marked
 from ares_cli.render.attempts import attempt_table
 from ares_cli.render.gains import estimate, span, unsandboxed, verdict_line
 from ares_cli.terminal import (
@@ -35,7 +36,7 @@ def inbox(answer: views.Inbox) -> Iterator[str]:
         yield bold(f"{kind.title()}s: {total}")
         for item in items:
             yield f"  {command(item.target)}  {item.title}"
-            yield dim(f"    {item.detail}")
+            yield dim(f"    {with_hints_marked(item.detail) if kind == 'plan' else item.detail}")
             yield from (f"    {line}" for line in _changes(item.changes, whole=False))
         if total > len(items):
             yield dim(f"  and {total - len(items)} more")

@@ -22,6 +22,7 @@ from ares_core.paper.state import Builds
 from ares_core.refusal import Refusal, listing
 from ares_core.review.gate import unmet_by
 from ares_core.review.state import Review, reviews_of
+from ares_core.study.declared import Declared
 from ares_core.study.state import study_info
 from ares_core.team.state import Decisions
 
@@ -99,6 +100,25 @@ def questions(state: State) -> Iterator[Item]:
             detail=f"Raised by {each.actor}.",
             at=each.at,
             verbs=VERBS["question"],
+        )
+
+
+def halted_plan(state: State) -> Iterator[Item]:
+    """A plan that paused itself, for `step` autonomy or after failures."""
+    if "plan.set" not in state[Declared].kinds:
+        return
+    from ares_core.plan.state import Plan
+
+    plan = state[Plan]
+    if plan.paused_because:
+        yield Item(
+            kind="plan",
+            group="alert",
+            target="plan",
+            title="The plan is paused",
+            detail=f"{plan.paused_because} `ares plan show` says how to go on.",
+            at=plan.paused_at,
+            verbs=(),
         )
 
 

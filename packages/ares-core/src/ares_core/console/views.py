@@ -15,7 +15,7 @@ from ares_core.paper.views import Source, Value
 from ares_core.records import Record
 from ares_core.study.state import StudyInfo
 
-Kind = Literal["gate", "draft", "question", "finding", "skill", "paper", "attempt", "alert"]
+Kind = Literal["gate", "draft", "question", "plan", "finding", "skill", "paper", "attempt", "alert"]
 Group = Literal["decision", "review", "candidate", "alert"]
 Action = Literal[
     "gate.approve",

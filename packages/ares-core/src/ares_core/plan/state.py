@@ -66,6 +66,7 @@ class Plan(Projection):
     just_resumed: bool = False
     """Whether no node has started since the last resume."""
     pause: PlanPaused | None = None
+    paused_at: str = ""
     executor_failures: int = 0
     receipts: dict[str, Receipt] = {}
     hub_project: str | None = None
@@ -121,7 +122,7 @@ class Plan(Projection):
             case PlanResumed():
                 self._resume()
             case PlanPaused():
-                self.running, self.pause = False, event
+                self.running, self.pause, self.paused_at = False, event, entry.at
             case NodeDispatched() | TaskClaimed():
                 self._dispatch(event, entry)
             case NodeEvent():

@@ -32,6 +32,7 @@ SOURCES: dict[Kind, Callable[[Session], Iterable[Item]]] = {
     "gate": lambda session: _gates(session),
     "draft": lambda session: inbox.drafts(session.state),
     "question": lambda session: inbox.questions(session.state),
+    "plan": lambda session: inbox.halted_plan(session.state),
     "finding": lambda session: inbox.findings(session.state),
     "skill": lambda session: inbox.skills(session.state),
     "attempt": lambda session: inbox.failures(session.state),
