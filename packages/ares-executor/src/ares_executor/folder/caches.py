@@ -1,5 +1,6 @@
 """Snapshots of projections. Deleting any of them changes nothing but the time a command takes."""
 
+import os
 import sys
 import zlib
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ares_core import __version__
+import ares_core
 from ares_core.ledger.chain import Position
 from ares_core.ledger.state import Projection, Snapshot
 from ares_executor.folder.files import PRIVATE, replacing
@@ -69,4 +70,16 @@ class Caches:
 def _code_of(cls: type[Projection]) -> str:
     """Changes with the reducer's source, so that no cache outlives the code that made it."""
     source = getattr(sys.modules[cls.__module__], "__file__", None)
-    return f"{__version__}-{zlib.crc32(Path(source).read_bytes()) if source else 0:08x}"
+    checksum = zlib.crc32(Path(source).read_bytes()) if source else 0
+    return f"{ares_core.__version__}-{_source_bytes(ares_core.__path__[0])}-{checksum:08x}"
+
+
+@cache
+def _source_bytes(folder: str) -> int:
+    """Tells apart two builds of one version, for far less than reading them would cost."""
+    with os.scandir(folder) as entries:
+        return sum(
+            _source_bytes(each.path) if each.is_dir() else each.stat().st_size
+            for each in entries
+            if each.name != "__pycache__"
+        )
