@@ -160,7 +160,7 @@ def skills(state: State) -> Iterator[Item]:
 
 
 def papers(state: State) -> Iterator[Item]:
-    yield from (_paper(each) for each in state[Library].all() if each.status == "new")
+    yield from map(_paper, state[Library].having("new"))
 
 
 def _paper(candidate: Candidate) -> Item:

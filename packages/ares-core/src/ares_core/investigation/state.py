@@ -78,9 +78,15 @@ def closed_investigation(state: State) -> Closed[Investigation] | None:
         return None
     return Closed(
         finding,
-        inputs_sha256(state, terms_of(state), finding.commits),
+        state.view(_present_inputs),
         lambda: state.entry_at(finding.offset).event(ClosedInFull).result,
     )
+
+
+def _present_inputs(state: State) -> str:
+    finding = state[Investigations].latest
+    assert finding
+    return inputs_sha256(state, terms_of(state), finding.commits)
 
 
 def require_finding(state: State) -> Finding:
