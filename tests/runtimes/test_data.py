@@ -12,6 +12,7 @@ from ares_core.design.executor import Executor
 from ares_core.design.protocol import Protocol
 from ares_core.gates.commands import ListGates, RejectGate
 from ares_core.inputs.structuring import structure
+from ares_core.phases.commands import RunInvestigation
 from ares_executor.onsite import data
 from ares_executor.onsite.errors import OnsiteError
 from support.lab import Lab, files_in, protocol_value
@@ -144,6 +145,51 @@ def test_held_out_data_in_the_repository_must_not_be_committed(tmp_path, held_ou
     lab.git("rm", "-r", "--cached", "labels")
     lab.git("commit", "--message", "Keep the labels out")
     assert lab.run("HEAD").reason == "candidate-exit"
+
+
+@pytest.mark.parametrize("autonomy", ["gates", "auto"])
+@pytest.mark.parametrize(
+    ("place", "names", "copy"),
+    [
+        ("rows", {"rows": "old/labels.csv"}, "old/labels.csv"),
+        (".", {"rows": "rows"}, "rows"),
+        (".", {"a/rows": "old/a/rows", "a.b": "old/a.b"}, "old"),
+    ],
+)
+def test_a_committed_copy_of_held_out_data_is_refused(
+    tmp_path, data_folder, autonomy, place, names, copy
+):
+    need_sandbox()
+    lab = Lab(tmp_path, autonomy)
+    for name, committed in names.items():
+        for path in (data_folder / name, lab.repo / committed):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"labels of {name}")
+    executor = {"runtime": "process", "data": f"labels={data_folder / place}"}
+    lab.designed(executor=executor, approve=autonomy == "gates", data=[LABELS])
+
+    with pytest.raises(Refusal, match="holds the data set labels") as refused:
+        lab.run_script("false")
+
+    assert f"Untrack {copy} " in refused.value.hint
+    lab.git("rm", "-r", "--cached", copy)
+    lab.git("commit", "--message", "Keep the labels out")
+    assert lab.run("HEAD").reason == "candidate-exit"
+
+
+@pytest.mark.parametrize("autonomy", ["gates", "auto"])
+def test_an_investigation_refuses_a_commit_with_held_out_data(tmp_path, rows, autonomy):
+    need_sandbox()
+    lab = Lab(tmp_path, autonomy)
+    shutil.copy(rows, lab.repo)
+    executor = {"runtime": "process", "data": f"labels={rows.parent}"}
+    lab.designed(executor=executor, approve=False, data=[LABELS])
+    lab.select(lab.commit("false"))
+    if autonomy == "gates":
+        lab.approve()
+
+    with pytest.raises(Refusal, match="holds the data set labels"):
+        lab.send(RunInvestigation(repo=lab.repo, commit=(lab.commit("true"),)))
 
 
 @pytest.mark.parametrize("closed", [".", "rows"])

@@ -9,6 +9,7 @@ from ares_executor.attempts.readiness import examine
 from ares_executor.gates.design import gate_on_disk
 from ares_executor.session import Session
 from ares_executor.sources.commits import keep_commits
+from ares_executor.sources.held_out import require_uncommitted
 
 
 def queue(
@@ -18,6 +19,8 @@ def queue(
     on_disk = gate_on_disk(session, staging=True)
     protocol = on_disk.protocol or session.state[Design].require_protocol()
     gate, site = examine(session, on_disk, protocol)
+    if gate.data:
+        require_uncommitted(session, protocol, gate.data, wanted(session.state))
     ids: list[str] = []
 
     def decide(state: State) -> list[Event]:

@@ -10,7 +10,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -46,6 +46,14 @@ def fingerprint(path: str, workdir: str) -> dict[str, Any]:
     return seal
 
 
+def content_hash(files: Iterable[tuple[str, str]]) -> str:
+    """Of each file's path within a set and its hash. A set that is one file has an empty path."""
+    hasher = hashlib.sha256()
+    for name, digest in sorted(files, key=lambda file: file[0].split("/")):
+        hasher.update(_line(name, digest))
+    return hasher.hexdigest()
+
+
 def _entries(path: str) -> Iterator[tuple[str, os.stat_result]]:
     return walk(path) if os.path.isdir(path) else iter([("", os.stat(path))])
 
@@ -67,8 +75,7 @@ def _signature(path: str) -> str:
 
 def _read(path: str, cache: str) -> dict[str, Any]:
     before, digests = _cached(f"{cache}.files"), {}
-    content, stamps = hashlib.sha256(), hashlib.sha256()
-    files = size = 0
+    files, size, stamps = [], 0, hashlib.sha256()
     is_settled = True
     for name, info in _entries(path):
         stamp, is_fresh = _stamp(info), time.time_ns() - info.st_ctime_ns < _SETTLED_NS
@@ -77,12 +84,12 @@ def _read(path: str, cache: str) -> dict[str, Any]:
             is_settled = False
         else:
             digests[stamp] = digest
-        content.update(_line(name, digest))
+        files.append((name, digest))
         stamps.update(_line(name, stamp))
-        files, size = files + 1, size + info.st_size
+        size += info.st_size
     if not files:
         raise OnsiteError(f"The data at {path} has no files.", "Is its disk mounted?")
-    seal = {"sha256": content.hexdigest(), "files": files, "bytes": size}
+    seal = {"sha256": content_hash(files), "files": len(files), "bytes": size}
     known = {"signature": stamps.hexdigest() if is_settled else None, "seal": seal}
     with suppress(OSError):
         make_folder(os.path.dirname(cache))

@@ -38,6 +38,7 @@ from ares_executor.gates.design import design_gate
 from ares_executor.operations.conclusions import prepare
 from ares_executor.session import Session
 from ares_executor.sources.commits import find_commits
+from ares_executor.sources.held_out import require_uncommitted
 from ares_executor.sources.snapshots import snapshots_of
 from ares_executor.supervisor.office import ensure_supervisor
 from ares_executor.supervisor.waiting import wait_for
@@ -130,7 +131,10 @@ def _advance(
     """The task and the executor are looked at for each round, since a race may take days."""
     gate = design_gate(session, approving=True)
     sealed = session.state.after(pass_gate(session.state, gate))
-    site = survey_site(session, sealed[Design].require_protocol())
+    protocol = sealed[Design].require_protocol()
+    site = survey_site(session, protocol)
+    if begun_under is None:  # Later rounds have the same data and commits, or are refused.
+        require_uncommitted(session, protocol, sealed[Design].data, entrants.values())
     decided: list[Advance] = []
 
     def decide(state: State) -> list[Event]:

@@ -7,7 +7,6 @@ from typing import IO, Literal
 
 from ares_core.attempts.events import SnapshotStored
 from ares_core.attempts.state import Snapshots
-from ares_core.design.state import Design
 from ares_core.refusal import Refusal, listing
 from ares_core.trees import TreeFile
 from ares_executor import git
@@ -38,31 +37,7 @@ def snapshots_of(
         for revision, commit in zip(others, find_commits(session, repo, others), strict=True):
             known = stored.get(commit.id) or taken.get(commit.id)
             found[revision] = taken[commit.id] = known or _take(session, commit)
-    for snapshot in found.values():
-        _require_no_held_out_data(session, snapshot)
     return [found[revision] for revision in revisions]
-
-
-def _require_no_held_out_data(session: Session, snapshot: SnapshotStored) -> None:
-    """A data set that is committed reaches the candidate with its code, whatever is mounted."""
-    design, repo = session.state[Design], Path(snapshot.repo)
-    if not design.protocol or not design.executor:
-        return
-    for each in design.protocol.data:
-        place = design.executor.data_paths.get(each.name)
-        if place is None or ("candidate" in each.stages and not each.final_only):
-            continue
-        folder = Path(place).resolve()
-        if folder.is_relative_to(repo) and any(
-            (repo / file.path).is_relative_to(folder)
-            for file in session.blobs.read_tree(snapshot.sha256)
-        ):
-            raise Refusal(
-                "bad_snapshot",
-                f"Commit {snapshot.commit[:12]} holds the data set {each.name}, which is kept from "
-                "candidates.",
-                f"Untrack {folder.relative_to(repo)} with `git rm -r --cached`, and commit.",
-            )
 
 
 def _take(session: Session, commit: Commit) -> SnapshotStored:
