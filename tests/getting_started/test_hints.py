@@ -37,6 +37,12 @@ def test_a_bundle_given_as_a_study_is_pointed_to_its_own_commands(tmp_path):
     assert "`ares bundle verify FILE`" in ares("verify", "study.zip", cwd=tmp_path).stderr
 
 
+def test_a_command_that_can_do_without_a_study_still_names_the_one_given(tmp_path):
+    Lab(tmp_path)
+
+    assert "`ares attempt list study`" in ares("reproduce", "study", "fnal", cwd=tmp_path).stderr
+
+
 def test_the_findings_of_a_paper_name_the_study(tmp_path):
     (Lab(tmp_path).root / "paper/manuscript.md").write_text("# Title\n\nSee [@nobody].\n")
 

@@ -68,6 +68,16 @@ def test_a_blocked_search_keeps_its_reserved_seeds_until_it_is_over(optimize, tm
     assert (ended["status"], ended["final"]["delta"]) == ("BUDGET_EXHAUSTED", 50)
 
 
+def test_a_budget_that_a_broken_proposer_spent_can_be_raised_as_advised(optimize, tmp_path):
+    proposer = tmp_path / "halve.sh"
+    sound = proposer.read_text()
+    proposer.write_text("exit 2\n")
+    assert "raise --iterations" in optimize(typed=b"y\n", iterations=1).stdout
+
+    proposer.write_text(sound)
+    assert optimize("--yes", iterations=2)["final"]["delta"] == 50
+
+
 @pytest.mark.parametrize(
     ("more", "cause"), [((), "This would ask"), (("--yes", "--edit", "*.sh"), "runs candidate.sh")]
 )

@@ -112,6 +112,9 @@ class OperationCommand(click.Command):
                 ctx.fail(f"Missing argument {parameter.metavar}: {parameter.help}")
         if words:
             ctx.fail(f"Got an unexpected argument: {words[0]!r}.")
+        # A command that can do without a study takes its folder as an argument of its own.
+        if isinstance(own := given.get("study"), str | Path) and is_study(Path(own)):
+            return str(own)
         return folder
 
     def _take_choices(self, ctx: click.Context, given: dict[str, Any], *, complete: bool) -> None:

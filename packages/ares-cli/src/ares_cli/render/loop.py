@@ -39,6 +39,8 @@ def optimized(answer: "Optimized") -> Iterator[str]:
             yield f"To confirm what is kept now, run it with {fewer}."
     else:
         yield "No gain was confirmed."
+        if answer.status == "BUDGET_EXHAUSTED" and not answer.kept:
+            yield "The budget is a total for the study. To go on, raise --iterations or --hours."
     if answer.final and answer.final.status == "qualified":
         yield f"Read the change, then merge it: {command(f'git merge {answer.branch}')}"
     yield dim(f"The study is {answer.study}.")
