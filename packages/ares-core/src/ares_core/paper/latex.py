@@ -5,6 +5,7 @@ of the common commands are layout. All other text is checked, a macro's body inc
 """
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ares_core.literature.citations import latex_citations
@@ -146,45 +147,50 @@ class _Scanner:
         return self.found
 
     def command(self, name: str, start: int) -> None:
-        if name in _KINDS:
-            self.placeholder(name, start)
-        elif name == "aresdigest":
-            self.scan.marks.append(Mark(start, self.at, "digest", "", Role.PROSE))
-        elif _INTERNAL.match(self.text, start):
+        if _INTERNAL.match(self.text, start):
             self.fault(start, "bad-format", r"This macro is ares's own. Write \ares{REF}.")
-        elif name in ("setcounter", "addtocounter"):  # Any counter can be printed.
-            self.take("{")
-            self.take("{")
-            self.cover(start, Role.CODE)
-        elif name in ("(", "[", ")", "]"):
-            self.toggle_math(name, {"(": ")", "[": "]"}.get(name), start)
-        elif name in ("begin", "end"):
-            self.environment(name, start)
-        elif name in ("verb", "lstinline"):
-            self.inline_code(start)
-        elif name == "iffalse":
-            self.unseen.append((start, self.find(r"\fi")))
-        elif name in _UNSEEN and (body := self.group_at(self.at, "{")):
-            self.unseen.append(body)
-        elif name in _DEFINITIONS:
-            self.definition(start)
-        elif "cite" in name.lower() and name not in _LAYOUT:
+        elif read := _READERS.get(name):
+            read(self, name, start)
+        elif "cite" in name.lower():
             self.locators()
-        elif name == "url" and (address := self.take("{")):
+        elif _REGISTER.fullmatch(name):
+            self.length(_LENGTH, start)
+
+    def digest(self, _: str, start: int) -> None:
+        self.scan.marks.append(Mark(start, self.at, "digest", "", Role.PROSE))
+
+    def counter(self, _: str, start: int) -> None:
+        self.take("{")
+        self.take("{")
+        self.cover(start, Role.CODE)  # Any counter can be printed.
+
+    def math_delimiter(self, name: str, start: int) -> None:
+        self.toggle_math(name, {"(": ")", "[": "]"}.get(name), start)
+
+    def false_branch(self, _: str, start: int) -> None:
+        self.unseen.append((start, self.find(r"\fi")))
+
+    def unseen_argument(self, _: str, start: int) -> None:
+        if body := self.group_at(self.at, "{"):
+            self.unseen.append(body)
+
+    def url(self, _: str, start: int) -> None:
+        if address := self.take("{"):
             self.cover(start, Role.HIDDEN if "://" in self.text[slice(*address)] else Role.CODE)
-        elif name in _STYLES:
-            self.style(_STYLES[name], start)
-        elif name in _LAYOUT:
-            self.layout(_LAYOUT[name])
-        elif name in {"includegraphics"} | _INPUTS | _LISTINGS | _BIBLIOGRAPHIES:
-            self.file(name, start)
-        elif name in _OTHER_READERS:
-            self.fault(start, "bad-file", rf"ares cannot follow \{name}. Use \input{{FILE}}.")
-        elif name == "\\" or _REGISTER.fullmatch(name):
-            pattern = _BREAK if name == "\\" else _LENGTH
-            if length := pattern.match(self.text, self.at):
-                self.at = length.end()
-                self.cover(start)
+
+    def layout_command(self, name: str, start: int) -> None:
+        self.layout(_LAYOUT[name])
+
+    def unfollowed(self, name: str, start: int) -> None:
+        self.fault(start, "bad-file", rf"ares cannot follow \{name}. Use \input{{FILE}}.")
+
+    def line_break(self, _: str, start: int) -> None:
+        self.length(_BREAK, start)
+
+    def length(self, pattern: re.Pattern[str], start: int) -> None:
+        if length := pattern.match(self.text, self.at):
+            self.at = length.end()
+            self.cover(start)
 
     def placeholder(self, name: str, start: int) -> None:
         payload = _PAYLOAD.match(self.text, self.at)
@@ -222,7 +228,7 @@ class _Scanner:
         elif edge == "begin" and name in _ENVIRONMENT_LAYOUT:
             self.layout(_ENVIRONMENT_LAYOUT[name])
 
-    def inline_code(self, start: int) -> None:
+    def inline_code(self, _: str, start: int) -> None:
         self.take("[")
         if not self.take("{"):
             delimiter = self.text[self.at : self.at + 1]
@@ -230,7 +236,7 @@ class _Scanner:
             self.at = min(self.find(delimiter) + 1, self.find("\n"), self.find("\r"))
         self.cover(start, Role.CODE)
 
-    def definition(self, start: int) -> None:
+    def definition(self, _: str, start: int) -> None:
         head = _DEFINED.match(self.text, self.at)
         if head is None or head[1] == r"\csname":
             return
@@ -279,10 +285,10 @@ class _Scanner:
         else:
             self.found.bibliographies.extend(self.names_in(group, ".bib"))
 
-    def style(self, ending: str, start: int) -> None:
+    def style(self, name: str, start: int) -> None:
         self.take("[")
         if group := self.take("{"):
-            self.found.styles.extend(self.names_in(group, ending))
+            self.found.styles.extend(self.names_in(group, _STYLES[name]))
         self.cover(start)
 
     def names_in(self, group: tuple[int, int], ending: str) -> list[Mention]:
@@ -311,6 +317,26 @@ class _Scanner:
 
     def fault(self, start: int, code: str, message: str) -> None:
         self.scan.faults.append(Fault(start, self.at, code, message))
+
+
+_READERS: dict[str, Callable[[_Scanner, str, int], None]] = {
+    **dict.fromkeys(_KINDS, _Scanner.placeholder),
+    "aresdigest": _Scanner.digest,
+    **dict.fromkeys(("setcounter", "addtocounter"), _Scanner.counter),
+    **dict.fromkeys(("(", "[", ")", "]"), _Scanner.math_delimiter),
+    **dict.fromkeys(("begin", "end"), _Scanner.environment),
+    **dict.fromkeys(("verb", "lstinline"), _Scanner.inline_code),
+    "iffalse": _Scanner.false_branch,
+    **dict.fromkeys(_UNSEEN, _Scanner.unseen_argument),
+    **dict.fromkeys(_DEFINITIONS, _Scanner.definition),
+    "url": _Scanner.url,
+    **dict.fromkeys(_STYLES, _Scanner.style),
+    **dict.fromkeys(_LAYOUT, _Scanner.layout_command),
+    **dict.fromkeys(("includegraphics", *_INPUTS, *_LISTINGS, *_BIBLIOGRAPHIES), _Scanner.file),
+    **dict.fromkeys(_OTHER_READERS, _Scanner.unfollowed),
+    "\\": _Scanner.line_break,
+}
+"""What reads each command's arguments, given its name and where it starts."""
 
 
 def _closers(text: str) -> dict[int, int]:
