@@ -22,7 +22,9 @@ from ares_executor.catalog.usage import arguments_of, parameters_of
 from ares_executor.study import is_study
 
 _INTERRUPTED = 130
-# Freeing a large study's rows is a tenth of a command. A cycle, once `main` freezes it, is spared.
+# Freeing a large study's rows at exit is a tenth of a command, and releases only memory: a command
+# has synced its writes and dropped its locks by then. The list holds itself, so its count of
+# references never falls to zero, and `gc.freeze()` in `main` hides it from the collector.
 _NEVER_FREED: list[object] = []
 _NEVER_FREED.append(_NEVER_FREED)
 
