@@ -154,6 +154,22 @@ def test_a_link_leads_neither_reading_nor_writing_out_of_the_paper_folder(finish
         finished.send(CheckPaper(manuscript="../task/task.md"))
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "built"),
+    [
+        ("Paper.MD", TEXT, "manuscript.md"),
+        ("Paper.TEX", r"It was \ares{final.status}.", "manuscript.tex"),
+    ],
+)
+def test_a_manuscripts_ending_may_be_in_capitals(finished, name, text, built):
+    (finished.root / "paper").mkdir(exist_ok=True)
+    (finished.root / "paper" / name).write_text(text)
+
+    finished.send(BuildPaper(manuscript=name, pdf=False))
+
+    assert (finished.root / "paper/build" / built).is_file()
+
+
 def test_a_build_can_be_recomputed_from_the_ledger_and_its_stored_manuscript(finished):
     build(finished, RICH)
     finished.set_protocol(method="Changed since")

@@ -10,7 +10,7 @@ from ares_core.canonical import sha256
 from ares_core.paper.latex import USE_REFERENCES, scan_latex
 from ares_core.paper.markdown import scan_markdown
 from ares_core.paper.scanning import Fault, Mention, Scan, require_small, too_large
-from ares_core.paper.state import BUILD, FOLDER, Reader
+from ares_core.paper.state import BUILD, FOLDER, Reader, is_latex
 from ares_core.refusal import Refusal
 
 MAX_FILES = 1000
@@ -30,7 +30,7 @@ _LATEX_IMAGES = ("", ".pdf", ".png", ".jpg", ".jpeg", ".eps")
 class Manuscript:
     def __init__(self, path: str, read: Reader) -> None:
         self.path = path
-        self.is_latex = path.endswith(".tex")
+        self.is_latex = is_latex(path)
         self.scans: list[Scan] = []
         self.tokens: list[Token] = []
         self.files: dict[str, bytes] = {}

@@ -11,6 +11,7 @@ from ares_core.literature.gates import ScreenGate
 from ares_core.literature.library import Library
 from ares_core.literature.works import Candidate
 from ares_core.paper.scanning import Fault, Mention, Role, Scan
+from ares_core.paper.state import is_latex
 
 _DOI = re.compile(r"\b10\.\d{4,9}/(?:[^\s<>{}\[\]()]|\(\w+\))+(?<![.,;:])")
 
@@ -25,7 +26,7 @@ def citation_faults(state: State, scan: Scan) -> Iterator[Fault]:
     for found in scan.find(citations.IN_TEXT_KEY, Role.PROSE, Role.ASIDE):
         if citations.is_meant_as_key(state, found[1]):
             message = f"{found[0]} would be printed as it stands. Cite it as "
-            wanted = rf"\cite{{{found[1]}}}" if scan.path.endswith(".tex") else f"[{found[0]}]"
+            wanted = rf"\cite{{{found[1]}}}" if is_latex(scan.path) else f"[{found[0]}]"
             yield Fault(*found.span(), "bad-format", f"{message}{wanted}.")
     for (start, end, doi), candidate in _typed_dois(state, scan):
         if candidate and citations.standing_of(candidate) == "retracted":

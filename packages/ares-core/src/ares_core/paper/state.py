@@ -17,6 +17,10 @@ Reader = Callable[[str], bytes | None]
 """The content of a file in the study, if it is there."""
 
 
+def is_latex(path: str) -> bool:
+    return path.lower().endswith(".tex")
+
+
 class Builds(Projection):
     reads = (PaperBuilt,)
 

@@ -39,7 +39,7 @@ def manuscript_path(root: Path, state: State, named: str | None = None) -> str:
         there = (path for path in (*choices, *DEFAULTS.values()) if os.path.lexists(root / path))
         return next(there, DEFAULTS["markdown"])
     name = named.removeprefix(f"{root}/").removeprefix(FOLDER)
-    if "/" in name or not name.endswith((".md", ".tex")):
+    if "/" in name or not name.lower().endswith((".md", ".tex")):
         raise Invalid(
             "manuscript",
             f"must name a .md or .tex file directly in paper/, not {named!r}",

@@ -6,7 +6,7 @@ from ares_core.paper.check import Paper
 from ares_core.paper.commands import BuildPaper, CheckPaper, DraftPaper, ListBuilds, ListReferences
 from ares_core.paper.facts import Facts
 from ares_core.paper.reports import build_history, check_report, references
-from ares_core.paper.state import BUILD, EVIDENCE, PDF, Builds, files
+from ares_core.paper.state import BUILD, EVIDENCE, PDF, Builds, files, is_latex
 from ares_core.paper.views import BuildResult, BuildSummary, Drafted, PaperCheck, References
 from ares_core.records import Progress
 from ares_core.refusal import Refusal
@@ -47,7 +47,7 @@ def build(session: Session, command: BuildPaper) -> BuildResult:
 
 
 def list_references(session: Session, command: ListReferences) -> References:
-    latex = manuscript_path(session.root, session.state).endswith(".tex")
+    latex = is_latex(manuscript_path(session.root, session.state))
     return references(Facts(session.state, design_gate(session)), command, latex=latex)
 
 
