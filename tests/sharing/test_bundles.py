@@ -5,6 +5,7 @@ import shutil
 import stat
 import threading
 import zipfile
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -287,6 +288,18 @@ def test_a_result_that_its_attempts_do_not_give_is_refused(
     Study.open(copy).send(CreateBundle(out=tmp_path / "b.zip"))
 
     assert_refused(tmp_path / "b.zip", f"{phase}.json is not what its attempts' scores give")
+
+
+def test_a_result_closed_after_the_last_build_is_recomputed_too(author, tmp_path):
+    def close_again(lines):
+        again = deepcopy(next(line for line in lines if line["type"] == "final.closed"))
+        again["data"]["result"]["delta"] = 99.5
+        return [*lines, again]
+
+    rewrite(copy := shutil.copytree(author.root, tmp_path / "copy"), close_again)
+
+    with pytest.raises(Refusal, match=r"final\.json is not what its attempts' scores give"):
+        Study.open(copy).send(CreateBundle(out=tmp_path / "b.zip"))
 
 
 def test_a_paper_cannot_plant_a_file_outside_its_folder(author, tmp_path):

@@ -66,7 +66,7 @@ def recompute_paper(state: Past, read_blob: Callable[[str], bytes]) -> Recompute
         return Recomputed(differences, notes=("No paper has been built.",))
     in_paper = recompute(state, build, read_blob)
     gc.collect()  # A paper's facts refer to each other, and keep the closed results alive.
-    state.move_to(end)
+    differences += _result_differences(state, end, since=build.ledger.offset)
     if in_paper:
         return Recomputed(in_paper)
     is_behind = _is_behind(state, build, read_blob)
@@ -88,15 +88,15 @@ def _is_behind(state: State, build: PaperBuilt, read_blob: Callable[[str], bytes
     return bool(today.findings) or not same_evidence(stored, today.evidence_file)
 
 
-def _result_differences(state: State, position: Position) -> list[str]:
-    """Of the results that stood at `position`, where `state` is left."""
+def _result_differences(state: State, position: Position, since: int = 0) -> list[str]:
+    """Of the results that closed from `since` on and stood at `position`, where `state` is left."""
     state.move_to(position)
     phases = (
         (state[Investigations].latest, _investigation_agrees),
         (state[Ablations].latest, _ablation_agrees),
         (state[Finals].latest, _verdict_agrees),
     )
-    closed = {closure.offset: (closure.path, agrees) for closure, agrees in phases if closure}
+    closed = {it.offset: (it.path, agrees) for it, agrees in phases if it and it.offset >= since}
     differences = []
     for offset, (path, agrees) in sorted(closed.items()):
         before = (entry.hash for _, entry in entries_backward(state.source, offset, 0))
