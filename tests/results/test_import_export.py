@@ -64,6 +64,15 @@ def test_an_export_holds_every_attempt_and_keeps_text_from_running_as_a_formula(
     assert (first["label"], first["metrics"]) == ('=SUM(1,"2")', {"score": -3})
 
 
+def test_a_private_file_that_is_overwritten_stays_private(lab):
+    (notes := lab.folder / "notes.csv").touch(mode=0o600)
+
+    lab.send(ExportResults(out=notes, overwrite=True))
+
+    assert notes.read_text()
+    assert notes.stat().st_mode & 0o777 == 0o600
+
+
 def test_an_export_replaces_no_file_unasked_and_never_the_ledger(lab):
     (notes := lab.folder / "notes.csv").write_text("mine")
 

@@ -24,6 +24,8 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
         raise Invalid("out", f"lies in {path.parent}, which is not a folder", "Create it first.")
     with replacing(path) as draft:
         with draft.open("x+b") as file:
+            if path.exists():  # A file that was private stays so.
+                draft.chmod(path.stat().st_mode & 0o777 | 0o600)
             yield file
         if path.exists() and not overwrite and not filecmp.cmp(draft, path, shallow=False):
             raise Refusal(
