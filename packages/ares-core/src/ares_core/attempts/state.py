@@ -86,8 +86,8 @@ class Run(msgspec.Struct):
     counts: dict[Status, int] = msgspec.field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
     revision: str = ""
     """The ledger's hash at this run's latest event, so it changes whenever the run does."""
-    conditions: dict[str, int] = {}
-    """The conditions used in this run, each with the order of its latest attempt."""
+    conditions: list[str] = []
+    """The conditions used in this run."""
 
     @property
     def unfinished(self) -> int:
@@ -153,7 +153,8 @@ class Attempts(Projection):
         )
         run.counts["queued"] += 1
         run.revision = entry.hash
-        run.conditions[event.conditions] = entry.offset
+        if event.conditions not in run.conditions:
+            run.conditions.append(event.conditions)
         self.queued[event.id] = Active(event.run, event.conditions, event.batch)
         self.seeds[event.seed] = self.seeds.get(event.seed, 0) + 1
 

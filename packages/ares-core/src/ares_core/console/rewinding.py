@@ -37,8 +37,8 @@ def _rewind(state: State, then: Attempts, name: str, now: Run, offset: int) -> N
     if not (latest or replayed):
         return
     then.runs[name] = run
+    run.conditions = list(seconds)
     for key, spent in seconds.items():
-        run.conditions[key] = now.conditions[key]
         then.wall_seconds += spent
         then.gpu_seconds += spent * then.conditions[key].protocol.limits.gpus
     for entry in map(state.entry_at, sorted(replayed)):
