@@ -93,6 +93,11 @@ class Run(msgspec.Struct):
     def unfinished(self) -> int:
         return self.counts["queued"] + self.counts["running"]
 
+    def move(self, row: Row, status: Status) -> None:
+        self.counts[row.status] -= 1
+        self.counts[status] += 1
+        row.status = status
+
 
 class Attempts(Projection):
     reads = (ConditionsRecorded, *ATTEMPT_EVENTS)
@@ -107,36 +112,35 @@ class Attempts(Projection):
     gpu_seconds: float = 0.0
 
     def evolve(self, event: ConditionsRecorded | AttemptEvent, entry: Entry) -> None:
-        if isinstance(event, ConditionsRecorded):
-            self.conditions[event.id] = event.conditions
-            return
-        if isinstance(event, AttemptQueued):
+        # A replay spends most of its time here, and `isinstance` is slow to say no.
+        if type(event) is AttemptQueued:
             self._add(event, entry)
+            return
+        if not isinstance(event, AttemptEvent):
+            self.conditions[event.id] = event.conditions
             return
         run = self.runs[event.run]
         row = run.rows[event.id]
         row.offsets += (entry.offset,)
         run.revision = entry.hash
-        run.counts[row.status] -= 1
-        match event:
-            case AttemptStarted():
-                active = self.running[row.id] = self.queued.pop(row.id)
-                active.gpus, active.allowance = event.gpus, event.allowance
-                active.error = None
-                row.status, row.started_at, row.launched = "running", entry.at, True
-            case CandidateFinished():
-                self._charge(row, event.receipt)
-                self.running[row.id].error = None
-                row.stage = "evaluator"
-            case AttemptEnded():
-                self._end(row, event, entry)
-            case CancelRequested():
-                self.running[row.id].cancel_reason = event.reason
-            case ExecutorFaulted():
-                self.active(row.id).error = event.error
-            case ExecutorRecovered():
-                self.active(row.id).error = None
-        run.counts[row.status] += 1
+        if type(event) is AttemptStarted:
+            active = self.running[row.id] = self.queued.pop(row.id)
+            active.gpus, active.allowance, active.error = event.gpus, event.allowance, None
+            row.started_at, row.launched = entry.at, True
+            run.move(row, "running")
+        elif type(event) is CandidateFinished:
+            self._charge(row, event.receipt)
+            self.running[row.id].error = None
+            row.stage = "evaluator"
+        elif isinstance(event, AttemptEnded):
+            self._end(row, event, entry)
+            run.move(row, event.status)
+        elif isinstance(event, CancelRequested):
+            self.running[row.id].cancel_reason = event.reason
+        elif isinstance(event, ExecutorFaulted):
+            self.active(row.id).error = event.error
+        elif isinstance(event, ExecutorRecovered):
+            self.active(row.id).error = None
 
     def _add(self, event: AttemptQueued, entry: Entry) -> None:
         run = self.runs.get(event.run) or self.runs.setdefault(event.run, Run())
@@ -166,7 +170,7 @@ class Attempts(Projection):
         elif row.stage == "candidate":
             row.launched = False
         del (self.running if row.status == "running" else self.queued)[row.id]
-        row.status, row.reason, row.ended_at = event.status, event.reason, entry.at
+        row.reason, row.ended_at = event.reason, entry.at
         row.metrics = event.metrics or None
 
     def _charge(self, row: Row, receipt: Receipt) -> None:

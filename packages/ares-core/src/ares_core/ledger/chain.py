@@ -9,6 +9,7 @@ A chain cannot show that its end was cut off. For that, its last position is kep
 
 import hashlib
 import re
+from binascii import hexlify
 from collections.abc import Sequence
 from io import BytesIO
 
@@ -20,8 +21,9 @@ from ares_core.records import Actor, Event, Record
 from ares_core.refusal import Refusal
 
 _OPENING = b'{"v":%d,' % VERSION
+_OPENING_BYTES = len(_OPENING)
 _MORE = b',"more":true'
-_ENDING = b',"hash":"%s"}'
+_ENDING = b',"hash":"%s"}\n'
 _ENDING_BYTES = len(_ENDING % (b"0" * 64))
 
 
@@ -58,7 +60,7 @@ def seal(
         hasher = hashlib.sha256(link)
         hasher.update(body)
         link = hasher.hexdigest().encode()
-        lines.writelines((body, _ENDING % link + b"\n"))
+        lines.writelines((body, _ENDING % link))
     content = lines.getvalue()
     return content, Position(after.offset + len(content), after.lines + len(events), link.decode())
 
@@ -66,33 +68,40 @@ def seal(
 def check(source: Source, size: int) -> Position:
     """Check every line, and return the end of the last whole commit."""
     start = _after_adopted_lines(source, size)
-    offset, number, link = start.offset, start.lines, start.hash.encode()
-    committed = (offset, number, link)
-    for lines in whole_lines(source, offset, size):
-        for line in lines:
-            number += 1
-            hasher = hashlib.sha256(link)
-            hasher.update(memoryview(line)[:-_ENDING_BYTES])
-            link = hasher.hexdigest().encode()
-            if not (line.endswith(_ENDING % link) and line.startswith(_OPENING, 0, -_ENDING_BYTES)):
-                raise _broken(number, line)
-            offset += len(line) + 1
-            if not line.endswith(_MORE, 0, -_ENDING_BYTES):
-                committed = (offset, number, link)
-    if start.offset and committed[0] == start.offset:
+    checked = committed = start
+    for lines in whole_lines(source, start.offset, size):
+        whole = len(lines)
+        while whole and lines[whole - 1].endswith(_MORE, 0, -_ENDING_BYTES):
+            whole -= 1
+        if whole:
+            checked = committed = _followed(checked, lines[:whole])
+        checked = _followed(checked, lines[whole:])
+    if start.offset and committed == start:
         raise Refusal(
             "not_adopted",
             "This study was written by agent-research, whose ledger has no hash chain.",
             "Run `ares adopt` on it once.",
         )
-    return Position(committed[0], committed[1], committed[2].decode())
+    return committed
+
+
+def _followed(start: Position, lines: list[bytes]) -> Position:
+    """The position after these lines, if each chains from the one before."""
+    link = start.hash.encode()
+    for number, line in enumerate(lines, start.lines + 1):
+        hasher = hashlib.sha256(link)
+        hasher.update(body := line[:-_ENDING_BYTES])
+        link = hexlify(hasher.digest())
+        if line[-_ENDING_BYTES:] != _ENDING % link or body[:_OPENING_BYTES] != _OPENING:
+            raise _broken(number, line)
+    return Position(start.offset + sum(map(len, lines)), start.lines + len(lines), link.decode())
 
 
 def passes_through(source: Source, end: Position, position: Position) -> bool:
     """Whether a checked chain that ends at `end` includes `position`."""
     if position.offset == 0 or position == end:
         return True
-    ending = _ENDING % position.hash.encode() + b"\n"
+    ending = _ENDING % position.hash.encode()
     return (
         len(ending) <= position.offset <= end.offset
         and source.read(position.offset - len(ending), position.offset) == ending
@@ -123,7 +132,7 @@ def adopted_start(content: bytes) -> Position:
 
 
 def _after_adopted_lines(source: Source, size: int) -> Position:
-    if source.read(0, len(_OPENING)) != b'{"v":1,':
+    if source.read(0, _OPENING_BYTES) != b'{"v":1,':
         return START
     content = source.read(0, size)
     first_chained = content.find(b"\n" + _OPENING)
@@ -141,7 +150,7 @@ def _broken(number: int, line: bytes) -> Refusal:
         )
     cause = (
         "its line ends were changed to CRLF"
-        if line.endswith(b"\r")
+        if line.endswith(b"\r\n")
         else "it was edited or moved, or a line before it was removed"
     )
     return Refusal(

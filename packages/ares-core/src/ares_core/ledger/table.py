@@ -24,7 +24,8 @@ class Table(MutableMapping[str, V]):
         self._row_type: Any = Any
 
     def __getitem__(self, key: str) -> V:
-        return self._group(key[:2])[key]
+        group = self._groups[key[:2]]
+        return (group if isinstance(group, dict) else self._group(key[:2]))[key]
 
     def __setitem__(self, key: str, row: V) -> None:
         rows = self._groups[key[:2]] = self._group(key[:2])
