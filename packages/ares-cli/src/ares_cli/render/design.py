@@ -7,11 +7,10 @@ from ares_cli.terminal import bad, bold, facts, good, size, warn
 from ares_core.design.commands import (
     ExecutorCheck,
     FinalSeedsResult,
-    Probe,
     ProtocolResult,
     SelectionResult,
 )
-from ares_core.design.executor import Executor
+from ares_core.design.executor import Executor, Probe
 from ares_core.wording import counted
 
 

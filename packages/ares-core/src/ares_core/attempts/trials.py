@@ -10,8 +10,8 @@ from ares_core.attempts.metrics import read_metrics
 from ares_core.attempts.outcomes import EndStage, fault_of
 from ares_core.attempts.receipts import Fault
 from ares_core.attempts.stages import Setting, StagePlan
-from ares_core.design.commands import Probe
 from ares_core.design.events import DataSeal, Trial
+from ares_core.design.executor import Probe
 from ares_core.design.protocol import Protocol
 from ares_core.design.state import Design
 

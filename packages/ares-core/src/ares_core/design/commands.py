@@ -4,7 +4,7 @@ from typing import Any
 import attrs
 
 from ares_core.design.events import DataSeal, Trial
-from ares_core.design.executor import Executor, Isolation, Kind, Runtime
+from ares_core.design.executor import Executor, Isolation, Kind, Probe, Runtime
 from ares_core.design.protocol import DATA_NAME, Protocol
 from ares_core.design.selection import FinalSeeds, Selection
 from ares_core.gates.state import GateState
@@ -45,23 +45,6 @@ class FinalSeedsResult(Record, frozen=True, kw_only=True):
 class ImageCheck(Record, frozen=True, kw_only=True):
     image: str
     available: bool
-
-
-class Probe(Record, frozen=True, kw_only=True):
-    """What a real stage saw from the inside."""
-
-    stage: str
-    user: str | None = None
-    isolated: bool | None = None
-    limits: dict[str, str] = {}
-    """For time, memory, processes and CPUs: what enforces the limit, or `not enforced`."""
-    gpus: tuple[str, ...] = ()
-    data: tuple[str, ...] = ()
-    """The data sets that it could read."""
-    shared_memory_mb: int | None = None
-    skipped: str | None = None
-    """Why it saw nothing, when that is no fault of the executor."""
-    problems: tuple[str, ...] = ()
 
 
 class ExecutorCheck(Result, frozen=True, kw_only=True):

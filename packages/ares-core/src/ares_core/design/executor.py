@@ -51,3 +51,20 @@ class Executor(Record, frozen=True, kw_only=True):
     @property
     def data_paths(self) -> dict[str, str]:
         return {place.name: place.path for place in self.data}
+
+
+class Probe(Record, frozen=True, kw_only=True):
+    """What a real stage saw from the inside."""
+
+    stage: str
+    user: str | None = None
+    isolated: bool | None = None
+    limits: dict[str, str] = {}
+    """For time, memory, processes and CPUs: what enforces the limit, or `not enforced`."""
+    gpus: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    """The data sets that it could read."""
+    shared_memory_mb: int | None = None
+    skipped: str | None = None
+    """Why it saw nothing, when that is no fault of the executor."""
+    problems: tuple[str, ...] = ()

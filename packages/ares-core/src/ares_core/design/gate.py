@@ -41,9 +41,12 @@ class DesignGate(Gate):
         self.data = data
         self.trials = trials
 
-    @property
-    def protocol(self) -> Protocol | None:
-        return parsed(self.documents.get(PROTOCOL), PROTOCOL, Protocol)
+    def protocol(self, state: State) -> Protocol | None:
+        """The one in the folder. Only a hand edit has to be checked, which takes a while."""
+        text, design = self.documents.get(PROTOCOL), state[Design]
+        return (
+            design.protocol if text == design.text(PROTOCOL) else parsed(text, PROTOCOL, Protocol)
+        )
 
     @classmethod
     def as_recorded(cls, state: State) -> "DesignGate":
@@ -97,11 +100,11 @@ class DesignGate(Gate):
 
     def is_untested(self, state: State) -> bool:
         """Whether the evaluator has known-bad outputs that it has yet to be tried on."""
-        has_any = self.protocol and self.protocol.known_bad
+        has_any = (protocol := self.protocol(state)) and protocol.known_bad
         return bool(has_any) and state[Design].tested != self.binding(state)
 
     def _tested(self, state: State) -> EvaluatorTested:
-        protocol, binding = self.protocol, self.binding(state)
+        protocol, binding = self.protocol(state), self.binding(state)
         assert protocol
         assert binding
         trials = {trial.name: trial for trial in self.trials}

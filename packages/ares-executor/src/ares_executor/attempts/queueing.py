@@ -17,7 +17,7 @@ def queue(
 ) -> tuple[list[str], int]:
     """Queue what is wanted and missing. Returns every wanted id, and how many of them are new."""
     on_disk = gate_on_disk(session, staging=True)
-    protocol = on_disk.protocol or session.state[Design].require_protocol()
+    protocol = on_disk.protocol(session.state) or session.state[Design].require_protocol()
     gate, site = examine(session, on_disk, protocol)
     if gate.data:
         require_uncommitted(session, protocol, gate.data, wanted(session.state))

@@ -11,10 +11,11 @@ def design_gate(session: Session, *, approving: bool = False) -> DesignGate:
     gate = gate_on_disk(session, staging=approving)
     if not approving:
         return gate
-    if gate.protocol and (gate.protocol.data or gate.protocol.known_bad):
+    protocol = gate.protocol(session.state)
+    if protocol and (protocol.data or protocol.known_bad):
         from ares_executor.attempts.readiness import examine
 
-        return examine(session, gate, gate.protocol)[0]
+        return examine(session, gate, protocol)[0]
     return DesignGate(gate.documents, gate.task, data=())
 
 

@@ -28,12 +28,19 @@ def python_command(module: str) -> list[str]:
     return [sys.executable, "-IS", "-c", script + "main(*sys.argv[2:])", package_parent]
 
 
+def open_early() -> None:
+    """For a caller that has other work to do first. A nursery takes a while to start."""
+    with _turn:
+        if not _lines:
+            _lines.append(_open(os.devnull))
+
+
 def start_warden(control: str, lock: int) -> None:
     """The warden inherits `lock`. If none could be started, the control folder will show that."""
     rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [lock]))]
     with _turn:
         if not _lines:
-            _lines.append(_open(control))
+            _lines.append(_open(os.path.join(control, "warden.log")))
         with suppress(OSError):
             _lines[0].sendmsg([os.fsencode(control)], rights)
             # The warden itself answers, so silence means that there is none.
@@ -42,10 +49,10 @@ def start_warden(control: str, lock: int) -> None:
         _lines.pop().close()
 
 
-def _open(control: str) -> socket.socket:
+def _open(log_path: str) -> socket.socket:
     ours, theirs = socket.socketpair()
     atexit.register(ours.close)
-    with theirs, open(os.path.join(control, "warden.log"), "ab") as log:
+    with theirs, open(log_path, "ab") as log:
         process = subprocess.Popen(
             python_command("nursery"),
             stdin=theirs.fileno(),

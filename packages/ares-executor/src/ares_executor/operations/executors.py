@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from ares_core.attempts.receipts import STAGES
 from ares_core.attempts.trials import problems_of
-from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, Probe, SetExecutor
+from ares_core.design.commands import CheckExecutor, ExecutorCheck, ImageCheck, SetExecutor
 from ares_core.design.events import DataSeal, ExecutorSet, Trial
-from ares_core.design.executor import DataPlace, Executor, Slurm
+from ares_core.design.executor import DataPlace, Executor, Probe, Slurm
 from ares_core.design.state import Design
 from ares_core.inputs.fields import Invalid
 from ares_core.records import Progress

@@ -24,7 +24,7 @@ from ares_executor.session import Session
 from ares_executor.sources.commits import uncommitted
 from ares_executor.sources.snapshots import snapshots_of
 from ares_executor.supervisor.office import ensure_supervisor
-from ares_executor.supervisor.waiting import supervise_until, wait_for
+from ares_executor.supervisor.waiting import expect_stages, supervise_until, wait_for
 
 _CANCEL_WAIT_SECONDS = 15
 _RECONCILE_QUIET_SECONDS = 1
@@ -34,6 +34,8 @@ _RECONCILE_LONGEST_SECONDS = 10
 def run(session: Session, command: RunAttempts) -> AttemptRecord | AttemptBatch:
     require_experiment(session.state)
     session.state[Design].require_protocol()
+    if not command.detach:
+        expect_stages(session)
     snapshots = snapshots_of(session, command.repo, command.commit)
     ids, queued = queue(
         session, lambda state: wanted_by(state, command, snapshots), command.parallel

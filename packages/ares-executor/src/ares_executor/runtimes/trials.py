@@ -12,8 +12,8 @@ from ares_core.attempts.receipts import Stage
 from ares_core.attempts.scheduling import Capacity
 from ares_core.attempts.stages import Setting, StagePlan, log_path
 from ares_core.attempts.trials import plan_probe, read_probe, read_trial
-from ares_core.design.commands import Probe
 from ares_core.design.events import Trial
+from ares_core.design.executor import Probe
 from ares_core.design.gate import evaluator_files, known_bad_files
 from ares_core.trees import TreeFile, tree_hash
 from ares_executor.folder.blobs import Blobs

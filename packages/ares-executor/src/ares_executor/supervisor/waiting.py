@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 
 from ares_core.attempts.listing import outcome_line
 from ares_core.attempts.state import Attempts
+from ares_core.design.state import Design
 from ares_core.ledger.chain import Position
 from ares_core.records import Progress
+from ares_executor.onsite import nursery
 from ares_executor.session import Session
 from ares_executor.supervisor.office import ensure_supervisor, taking_office
 from ares_executor.supervisor.working import LEDGER_POLL_SECONDS, Supervisor
@@ -30,6 +32,13 @@ def supervise_until(session: Session, finished: Callable[[], bool]) -> None:
         run_to_end(wait())
     finally:
         ensure_supervisor(session.store)
+
+
+def expect_stages(session: Session) -> None:
+    """Get ready, while the caller is still queueing, to start stages on this machine."""
+    executor = session.state[Design].executor
+    if executor and not executor.host and not executor.slurm:
+        nursery.open_early()
 
 
 def wait_for(session: Session, attempts: Sequence[str], seconds: float = math.inf) -> None:
