@@ -88,12 +88,14 @@ def check(source: Source, size: int) -> Position:
 def _followed(start: Position, lines: list[bytes]) -> Position:
     """The position after these lines, if each chains from the one before."""
     link = start.hash.encode()
-    for number, line in enumerate(lines, start.lines + 1):
+    # Short lines are quicker to copy than to view. A very long one comes alone.
+    sliceable = lines if len(lines) > 1 else [memoryview(line) for line in lines]
+    for number, line in enumerate(sliceable, start.lines + 1):
         hasher = hashlib.sha256(link)
         hasher.update(body := line[:-_ENDING_BYTES])
         link = hexlify(hasher.digest())
         if line[-_ENDING_BYTES:] != _ENDING % link or body[:_OPENING_BYTES] != _OPENING:
-            raise _broken(number, line)
+            raise _broken(number, bytes(line))
     return Position(start.offset + sum(map(len, lines)), start.lines + len(lines), link.decode())
 
 

@@ -117,7 +117,7 @@ def entry_at(source: Source, offset: int) -> Entry:
     if not ended:
         if (stop := _line_end(source, offset)) is None:
             raise ValueError(f"no line starts at byte {offset}")
-        line = source.read(offset, stop)
+        line = source.read(offset, stop + 1)
     entry = _decode_entry(line)
     entry.offset = offset
     return entry
@@ -129,10 +129,10 @@ def entries_backward(
     """Line numbers and entries, newest first, back to the offset `first`."""
     while end > first:
         start = max(first, end - _BLOCK_BYTES)
-        lines = source.read(start, end).split(b"\n")[start > first : -1]
-        for line in reversed(lines or [source.read(_line_start(source, start), end - 1)]):
-            end -= len(line) + 1
-            if len(line) > 1:
+        lines = BytesIO(source.read(start, end)).readlines()[start > first :]
+        for line in reversed(lines or [source.read(_line_start(source, start), end)]):
+            end -= len(line)
+            if len(line) > 2:
                 entry = _decode_entry(line)
                 entry.offset = end
                 yield last_line, entry

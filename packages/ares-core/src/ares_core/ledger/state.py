@@ -83,7 +83,7 @@ class State:
                 readers.setdefault(kind.tag, []).append((kind, projection.evolve, position.offset))
         watchers = [(each.evolve, at.offset) for each, at in snapshots if each.reads_envelopes]
         first = min((at.offset for _, at in snapshots), default=0)
-        for entry in self.entries(first):
+        for entry in self.entries(first) if watchers else self.entries_of(readers, first):
             for kind, evolve, start in readers.get(entry.type, ()):
                 if entry.offset >= start and entry.v == VERSION:
                     evolve(entry.event(kind), entry)
