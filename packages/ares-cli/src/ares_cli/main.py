@@ -1,7 +1,5 @@
 """The command tree. A command's options are built only when it is the one that was asked for."""
 
-import gc
-
 import click
 
 from ares_core import __version__
@@ -98,12 +96,3 @@ def show_help(command: tuple[str, ...]) -> None:
     Example: ares help attempt run
     """
     ares.main([*command, "--help"], prog_name="ares")
-
-
-def main() -> None:
-    # Most of a short command is imports, whose objects are never garbage.
-    gc.set_threshold(100_000)
-    try:
-        ares.main(prog_name="ares")
-    finally:
-        gc.freeze()

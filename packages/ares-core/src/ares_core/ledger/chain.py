@@ -89,7 +89,9 @@ def _followed(start: Position, lines: list[bytes]) -> Position:
     """The position after these lines, if each chains from the one before."""
     link = start.hash.encode()
     # Short lines are quicker to copy than to view. A very long one comes alone.
-    sliceable = lines if len(lines) > 1 else [memoryview(line) for line in lines]
+    sliceable: Sequence[bytes | memoryview] = (
+        lines if len(lines) > 1 else [memoryview(line) for line in lines]
+    )
     for number, line in enumerate(sliceable, start.lines + 1):
         hasher = hashlib.sha256(link)
         hasher.update(body := line[:-_ENDING_BYTES])
