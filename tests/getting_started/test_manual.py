@@ -15,7 +15,6 @@ from ares_cli.operation import OperationCommand
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-NOT_YET_WRITTEN = {ROOT / "docs/benchmarks.md"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -35,7 +34,7 @@ def broken_links(page):
     anchors = {}
     for link in map(urlsplit, links):
         target = (page.parent / unquote(link.path)).resolve() if link.path else page
-        if link.scheme or (target in NOT_YET_WRITTEN and not target.exists()):
+        if link.scheme:
             continue
         if link.fragment and target.exists() and target not in anchors:
             anchors[target] = anchors_of(target)

@@ -127,6 +127,6 @@ def test_a_key_stays_outside_the_study_and_is_never_replaced(signed, key):
 
 
 def test_a_study_without_a_key_never_loads_cryptography(lab):
-    program = [sys.executable, "-X", "importtime", "-c", "from ares_cli.main import main; main()"]
+    program = [sys.executable, "-X", "importtime", "-m", "ares_cli"]
     done = subprocess.run([*program, "gate", "approve", lab.root, "design"], capture_output=True)
     assert (done.returncode, b"cryptography" in done.stderr) == (0, False)
