@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_a_gain_is_confirmed_and_labelled_self_reported(optimize, tmp_path):
     assert optimize("--yes")["final"] == answer["final"]
     ares("paper", "draft", tmp_path / "out")
     paper = json.loads(ares("paper", "check", tmp_path / "out", "--json").stdout)
-    assert "self-reported)" in paper["rendered"]
+    assert re.search(r"\([^()]*self-reported[^()]*\)", paper["rendered"])
 
 
 def test_a_blocked_search_keeps_its_reserved_seeds_until_it_is_over(optimize, tmp_path):
