@@ -4,12 +4,31 @@ import hypothesis
 import pytest
 
 from ares_executor.actors import AGENT_VARIABLES
+from ares_executor.onsite.host import needs_open_path
 from support.lab import Lab
+from support.programs import has_sandbox
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def reachable_folders(tmp_path_factory):
+    """Root in a container runs stages as nobody, to whom pytest's folders are closed."""
+    if not needs_open_path(has_sandbox()):
+        return
+    make_closed = tmp_path_factory.mktemp
+
+    def make_open(*name, **options):
+        made = make_closed(*name, **options)
+        for folder in (made, *made.parents):
+            if folder == made or folder.name.startswith(("pytest-", "popen-")):
+                folder.chmod(0o711)
+        return made
+
+    tmp_path_factory.mktemp = make_open
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from ares_core.attempts.state import Attempts
 from ares_core.design.commands import SetExecutor
 from support.lab import EVALUATOR, LIMITS, Lab, answering, eventually
 from support.processes import wardens_of
-from support.programs import need
+from support.programs import need, need_sandbox
 from support.stages import AWAIT_GO, COUNT_START, Held
 
 RESUMABLE = {"command": ["sh", "candidate.sh"], "resumable": True}
@@ -72,6 +72,7 @@ def test_an_interrupted_evaluator_starts_over_without_the_candidate(tmp_path):
 
 @pytest.mark.parametrize("then", ["exit 1", "exit 0"])
 def test_a_full_disk_is_named_even_if_the_candidate_misses_it(lab, tmp_path, then):
+    need_sandbox()
     (small := tmp_path / "small").mkdir()
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", small])
     need(mounted.returncode == 0, "a small disk cannot be mounted")

@@ -63,15 +63,24 @@ def can_lend_read_access() -> bool:
     return bool(int(bounding.split()[1], 16) >> _CAP_DAC_READ_SEARCH & 1)
 
 
-def _needs_open_path(sandboxed: bool) -> bool:
+def needs_open_path(sandboxed: bool) -> bool:
+    """Whether stages get to the workdir with no rights but those of the user nobody."""
     return not sandboxed and os.geteuid() == 0 and not can_lend_read_access()
 
 
 def default_workdir(sandboxed: bool) -> str:
-    if _needs_open_path(sandboxed):
-        return "/var/lib/ares/work"
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    if needs_open_path(sandboxed) and not _is_open(state):
+        state = "/var/lib"
     return os.path.join(state, "ares", "work")
+
+
+def _is_open(folder: str) -> bool:
+    """Whether anyone may pass through it, and through all that it lies in."""
+    if os.path.exists(folder) and not os.stat(folder).st_mode & stat.S_IXOTH:
+        return False
+    above = os.path.dirname(os.path.realpath(folder))
+    return above == folder or _is_open(above)
 
 
 def absolute(path: str) -> str:
@@ -87,7 +96,7 @@ def prepare_workdir(path: str, sandboxed: bool) -> None:
             f"`workdir` {path} must belong to you alone, with mode 0700.",
             "Name a folder that does not exist yet, or run `chmod 700` on one of your own.",
         )
-    if _needs_open_path(sandboxed):
+    if needs_open_path(sandboxed):
         os.chown(path, 0, NOBODY)
         os.chmod(path, 0o710)
 
