@@ -15,8 +15,8 @@ from ares_executor.onsite import stages
 from ares_executor.onsite.files import remove_tree
 from ares_executor.runtimes.pool import Runtimes
 from support.desk import EXECUTOR
-from support.lab import BUDGET, LIMITS, Lab, answering
-from support.programs import need_sandbox
+from support.lab import ARES, BUDGET, LIMITS, Lab, answering
+from support.programs import need, need_sandbox
 from support.stages import Held
 
 
@@ -215,3 +215,15 @@ def test_a_warden_that_cannot_open_its_log_does_not_hold_up_the_launch(tmp_path)
     stages.launch(str(tmp_path / "second"), {"container": None})
 
     assert stages.wait(str(tmp_path / "second")) == "new"
+
+
+def test_memory_that_ares_may_not_inspect_counts_in_full(tmp_path):
+    need(os.geteuid() == 0, "only root's stages belong to another user")
+    unsandboxed = {"runtime": "process", "isolation": "none"}
+    lab = Lab(tmp_path).designed(executor=unsandboxed, limits=LIMITS | {"memoryMb": 32})
+    commit = lab.commit("x=$(head -c 100000000 /dev/zero | tr '\\0' x); sleep 20")
+    command = [ARES, "attempt", "run", lab.root, "--repo", lab.repo, "--commit", commit]
+
+    subprocess.run(["setpriv", "--bounding-set=-sys_ptrace", *command], capture_output=True)
+
+    assert [each.reason for each in lab.settled().attempts] == ["out-of-memory"]

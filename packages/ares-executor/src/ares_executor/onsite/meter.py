@@ -42,18 +42,19 @@ class Meter:
             return None
         self._next_sample = now + _SAMPLE_SECONDS
         tree = [pid for pid in descendants(os.getpid()) if pid != self.ignored][self._own :]
-        threads = pages = 0
+        threads, resident_kb = 0, {}
         for pid in tree:
             with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
                 fields = file.read().rpartition(b")")[2].split()
                 self._ticks[pid] = int(fields[11]) + int(fields[12])
-                threads, pages = threads + int(fields[17]), pages + int(fields[21])
+                threads += int(fields[17])
+                resident_kb[pid] = int(fields[21]) * os.sysconf("SC_PAGE_SIZE") // 1024
         if threads > self._limits["pidsLimit"]:
             return "pids-limit"
-        memory_mb = pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+        memory_mb = sum(resident_kb.values()) / 1024
         if memory_mb > self.peak_mb:
             # Forked workers share pages, which the quick figure counts once for each of them.
-            memory_mb = sum(map(_proportional_kb, tree)) / 1024
+            memory_mb = sum(_proportional_kb(*each) for each in resident_kb.items()) / 1024
             self.peak_mb = max(self.peak_mb, memory_mb)
             self._next_sample += 20 * (time.monotonic() - now)
         memory_mb = max(memory_mb, _shared_files_mb(tree[0]) if tree else 0)
@@ -70,10 +71,14 @@ def _shared_files_mb(pid: int) -> float:
     return 0
 
 
-def _proportional_kb(pid: int) -> int:
-    with suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as lines:
-        return next((int(line.split()[1]) for line in lines if line.startswith(b"Pss:")), 0)
-    return 0
+def _proportional_kb(pid: int, resident_kb: int) -> int:
+    try:
+        with open(f"/proc/{pid}/smaps_rollup", "rb") as lines:
+            return next((int(line.split()[1]) for line in lines if line.startswith(b"Pss:")), 0)
+    except PermissionError:  # A process can ask for that, and root in a container meets it too.
+        return resident_kb
+    except OSError:
+        return 0
 
 
 def descendants(pid: int) -> list[int]:
