@@ -224,6 +224,7 @@ def test_memory_that_ares_may_not_inspect_counts_in_full(tmp_path):
     commit = lab.commit("x=$(head -c 100000000 /dev/zero | tr '\\0' x); sleep 20")
     command = [ARES, "attempt", "run", lab.root, "--repo", lab.repo, "--commit", commit]
 
-    subprocess.run(["setpriv", "--bounding-set=-sys_ptrace", *command], capture_output=True)
+    blinded = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-perfmon"]
+    subprocess.run([*blinded, *command], capture_output=True)
 
     assert [each.reason for each in lab.settled().attempts] == ["out-of-memory"]
