@@ -43,7 +43,6 @@ def send_here(name, root, arguments):
     import msgspec
 
     from ares_core.inputs.structuring import structure
-    from ares_core.records import Result
     from ares_core.refusal import Refusal
     from ares_executor import catalog
 
@@ -55,7 +54,7 @@ def send_here(name, root, arguments):
     except Refusal as refusal:
         raise RuntimeError(f"{name}: {refusal.message} {refusal.hint}") from None
     cost, text = meter.cost(), msgspec.json.encode(answer)
-    if operation.judges and isinstance(answer, Result) and answer.failed():
+    if operation.is_failure(answer):
         raise RuntimeError(f"{name} failed: {text[:3000]}")
     return text, cost
 

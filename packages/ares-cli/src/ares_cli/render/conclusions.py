@@ -24,10 +24,7 @@ _NO_WINNER = {
 
 
 def investigation(answer: Investigation) -> Iterator[str]:
-    ranked = sorted(
-        answer.candidates,
-        key=lambda each: (not each.eligible, each.delta is None, -(each.delta or 0)),
-    )
+    ranked = answer.best_first()
     yield f"Run {bold(answer.run)}: {_metric(answer.metric)}{unsandboxed(answer.sandboxed)}"
     rows = [
         (

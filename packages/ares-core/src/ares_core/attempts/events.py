@@ -187,3 +187,4 @@ ATTEMPT_EVENTS: tuple[type[AttemptEvent], ...] = (
     AttemptCancelled,
     AttemptLost,
 )
+ATTEMPT_KINDS = {kind.tag: kind for kind in ATTEMPT_EVENTS}

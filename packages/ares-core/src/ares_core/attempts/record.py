@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ares_core.attempts.events import (
-    ATTEMPT_EVENTS,
+    ATTEMPT_KINDS,
     AttemptEnded,
     AttemptEvent,
     AttemptQueued,
@@ -33,7 +33,6 @@ from ares_core.records import StudyFile
 from ares_core.study.state import study_info
 
 OBSERVED = "ares-observed"
-_KINDS = {kind.tag: kind for kind in ATTEMPT_EVENTS}
 
 
 def attempt_record(state: State, row: Row) -> AttemptRecord:
@@ -108,7 +107,7 @@ def _course(
     receipts: dict[Stage, Receipt] = {}
     ending = AttemptEnded(id=row.id, run=row.run)
     for entry in later:
-        match entry.event(_KINDS[entry.type]):
+        match entry.event(ATTEMPT_KINDS[entry.type]):
             case AttemptStarted():
                 begun["candidate"] = entry.at
             case CandidateFinished(receipt=receipt):

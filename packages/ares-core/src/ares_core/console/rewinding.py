@@ -5,11 +5,9 @@ An attempt that had ended by then has the row that it has now. Only the others a
 
 from collections import defaultdict
 
-from ares_core.attempts.events import ATTEMPT_EVENTS
+from ares_core.attempts.events import ATTEMPT_KINDS
 from ares_core.attempts.state import Attempts, Run
 from ares_core.ledger.state import State
-
-_KINDS = {kind.tag: kind for kind in ATTEMPT_EVENTS}
 
 
 def attempts_before(state: State, offset: int) -> Attempts:
@@ -42,5 +40,5 @@ def _rewind(state: State, then: Attempts, name: str, now: Run, offset: int) -> N
         then.wall_seconds += spent
         then.gpu_seconds += spent * then.conditions[key].protocol.limits.gpus
     for entry in map(state.entry_at, sorted(replayed)):
-        then.evolve(entry.event(_KINDS[entry.type]), entry)
+        then.evolve(entry.event(ATTEMPT_KINDS[entry.type]), entry)
     run.revision = state.entry_at(max([latest, *replayed])).hash

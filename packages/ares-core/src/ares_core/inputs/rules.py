@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple, Protocol
 
+from ares_core.wording import squeezed
+
 
 class Rule(Protocol):
     def apply(self, value: Any) -> Any:
@@ -33,7 +35,7 @@ class Line(Text):
     """Text for a table's cell or a heading, in which any run of white space is one space."""
 
     def apply(self, value: str) -> str:
-        return super().apply(" ".join(value.split()))
+        return super().apply(squeezed(value))
 
 
 class Verbatim(NamedTuple):

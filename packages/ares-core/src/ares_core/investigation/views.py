@@ -122,3 +122,9 @@ class Outcome(Record, frozen=True, kw_only=True):
 class Investigation(Outcome, frozen=True, kw_only=True):
     baseline: Candidate
     candidates: tuple[Candidate, ...]
+
+    def best_first(self) -> list[Candidate]:
+        return sorted(
+            self.candidates,
+            key=lambda each: (not each.eligible, each.delta is None, -(each.delta or 0)),
+        )

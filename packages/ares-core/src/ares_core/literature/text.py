@@ -6,6 +6,8 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
+from ares_core.wording import squeezed
+
 _TAG = re.compile(
     r"</?(?:\w+:)?(?:(i|b|u|em|strong|italic|bold|sub|sup|inf|scp?|span|tt|math|m[ion]|mrow|ms\w+"
     r"|mtext|inline-formula|tex-math)|(p|br|sec|title|h\d|list(?:-item)?))(?:\s+[\w:-]+=[^<>]*)?/?>",
@@ -33,7 +35,7 @@ _UNDECOMPOSED = str.maketrans(
 
 def tidy(text: str) -> str:
     """One line, without control characters."""
-    return " ".join(without_controls(text).split())
+    return squeezed(without_controls(text))
 
 
 def without_controls(text: str) -> str:

@@ -89,10 +89,7 @@ def makers_of(phases: Phases) -> dict[str, Callable[[], Exhibit]]:
 def _candidates(phases: Phases, kind: str) -> Exhibit:
     closed = phases.investigation
     result, winner = closed.result, closed.result.winner
-    ranked = sorted(
-        result.candidates,
-        key=lambda each: (not each.eligible, each.delta is None, -(each.delta or 0)),
-    )
+    ranked = result.best_first()
     shown = ranked[: MOST_ROWS[kind]]
 
     def effect(each: Candidate) -> Effect:

@@ -3,6 +3,7 @@
 import re
 
 from ares_core.paper.scanning import Kind
+from ares_core.wording import squeezed
 
 _NAMES: dict[Kind, tuple[str, str]] = {
     "number": ("n", "ares"),
@@ -22,13 +23,13 @@ def placeholder(kind: Kind, payload: str, *, latex: bool) -> str:
 
 def markdown_text(text: str) -> str:
     markup = r"[\\`*\[\]<>$|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#+]|\{(?=\{)"
-    return re.sub(markup, r"\\\g<0>", " ".join(text.split()))
+    return re.sub(markup, r"\\\g<0>", squeezed(text))
 
 
 def latex_text(text: str) -> str:
     from pylatexenc.latexencode import unicode_to_latex
 
     escaped: str = unicode_to_latex(
-        " ".join(text.split()), unknown_char_policy="unihex", unknown_char_warning=False
+        squeezed(text), unknown_char_policy="unihex", unknown_char_warning=False
     )
     return escaped.replace("|", r"\textbar{}").replace("[", "{[}").replace("]", "{]}")

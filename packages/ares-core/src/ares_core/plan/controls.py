@@ -78,13 +78,10 @@ def decide_pause(state: State, reason: str) -> list[Event]:
     return [PlanPaused(revision=plan.revision, reason=reason)] if plan.phase == "running" else []
 
 
-def in_flight(state: State, attempts: Iterable[str]) -> list[str]:
-    return state[Attempts].in_flight(attempts)
-
-
 def cancellations(state: State, attempts: Iterable[str]) -> list[Event]:
     commands = (
-        CancelAttempt(id=id, reason="plan cancellation") for id in in_flight(state, attempts)
+        CancelAttempt(id=id, reason="plan cancellation")
+        for id in state[Attempts].in_flight(attempts)
     )
     return [event for command in commands for event in decide_cancel(state, command)]
 
@@ -111,7 +108,7 @@ def _require_allowed(state: State, action: Action, node: Node) -> None:
             f"{node.id} is {node.status}, so `{action}` does not apply to it.",
             "See where each node stands with `ares plan show`.",
         )
-    if action != "cancel" and (running := in_flight(state, node.attempts)):
+    if action != "cancel" and (running := state[Attempts].in_flight(node.attempts)):
         raise Refusal(
             "attempt_not_ended",
             f"Attempt {running[0]} of {node.id} has not ended.",

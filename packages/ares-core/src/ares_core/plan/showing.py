@@ -9,7 +9,6 @@ from ares_core.attempts.state import Attempts
 from ares_core.gates.documents import document_change
 from ares_core.gates.state import gate_state
 from ares_core.ledger.state import State
-from ares_core.plan.controls import in_flight
 from ares_core.plan.definition import GATE_PREFIX, PLAN, GateSpec, HubSpec, Spec, StepSpec
 from ares_core.plan.editing import is_edited
 from ares_core.plan.nodes import Node
@@ -78,7 +77,7 @@ def _node_view(state: State, node: Node) -> NodeView:
     if not node.attempts:
         return view
     attempts = state[Attempts]
-    errors = (attempts.active(id).error for id in in_flight(state, node.attempts))
+    errors = (attempts.active(id).error for id in attempts.in_flight(node.attempts))
     view = replace(view, reason=node.reason or next(filter(None, errors), None))
     if len(node.attempts) > 1:
         return replace(view, attempt_ids=node.attempts)

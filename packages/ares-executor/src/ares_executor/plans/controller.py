@@ -16,10 +16,11 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from ares_core.attempts.state import Attempts
 from ares_core.canonical import compact
 from ares_core.ledger.state import State
 from ares_core.plan import scheduling
-from ares_core.plan.controls import decide_pause, in_flight
+from ares_core.plan.controls import decide_pause
 from ares_core.plan.definition import PLAN, HubSpec
 from ares_core.plan.editing import HAND_EDITED, KEEP_OR_DROP, is_edited
 from ares_core.plan.nodes import Node
@@ -85,7 +86,7 @@ class Controller:
     def _advance(self) -> None:
         state = self._session.state
         for node in list(state[Plan].nodes.those("step", "dispatched")):
-            if node.attempts and not in_flight(state, node.attempts):
+            if node.attempts and not state[Attempts].in_flight(node.attempts):
                 self._record(node.id, node.dispatch_id, attempts_outcome(self._session, node))
         self._commit(lambda state: scheduling.decide_expiries(state, now()))
         self._commit(scheduling.decide_approvals)
