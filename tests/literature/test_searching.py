@@ -243,3 +243,11 @@ def test_a_search_does_not_undo_a_scope_that_was_set_meanwhile(tmp_path, service
 
     assert json.loads((survey.root / "scope.json").read_text())["yearFrom"] == 1990
     assert survey.send(ListGates())[0].state == "approved"
+
+
+def test_a_reply_past_the_limit_is_named(survey, services):
+    services.replay("s2", b" " * (64 * 2**20 + 1), times=2)
+
+    (source,) = survey.search("agents", source="s2").sources
+
+    assert source.error == "127.0.0.1: format, a reply of more than 64 MiB"

@@ -33,11 +33,16 @@ _SAFE = ":,/"
 
 class ServiceError(Exception):
     def __init__(
-        self, host: str, fault: Fault, status: int | None = None, wait: float | None = None
+        self,
+        host: str,
+        fault: Fault,
+        status: int | None = None,
+        wait: float | None = None,
+        cause: str = "",
     ) -> None:
         self.host, self.fault, self.status, self.wait = host, fault, status, wait
         advice = f", retry in {wait / 60:.0f} min" if self.is_lasting and wait else ""
-        super().__init__(f"{host}: {fault}" + (f" {status}" if status else "") + advice)
+        super().__init__(f"{host}: {fault}" + (f" {status}" if status else "") + cause + advice)
 
     @property
     def is_lasting(self) -> bool:
@@ -141,7 +146,8 @@ class Transport:
                     )
                     raise ServiceError(host, fault, status, retry_after(reply.headers))
                 if (body := await body_of(reply, _MAX_REPLY_BYTES)) is None:
-                    raise ValueError("the reply is too long")
+                    cause = f", a reply of more than {_MAX_REPLY_BYTES // 2**20} MiB"
+                    raise ServiceError(host, "format", cause=cause)
             answer = parse(body)
         except (aiohttp.ClientError, OSError):
             raise ServiceError(host, "network") from None
